@@ -1,0 +1,4 @@
+from bayes_horizon.cli.app import main
+
+if __name__ == "__main__":
+    main()

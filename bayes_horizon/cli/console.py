@@ -1,0 +1,58 @@
+"""Results go to standard output. Progress, notes and errors go to standard error."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from rich import progress as bars
+from rich.console import Console
+from rich.text import Text
+
+from bayes_horizon.output.document import Table, basis, blocks, printable
+from bayes_horizon.output.terminal import renderable
+from bayes_horizon.results import Note, Progress, Result
+
+_PIPED_TABLE_WIDTH = 240
+
+
+def tell(message: str, style: str = "") -> None:
+    Console(stderr=True).print(Text(printable(message), style=style), soft_wrap=True)
+
+
+def tell_notes(notes: Iterable[Note]) -> None:
+    for note in notes:
+        tell(f"Note ({note.code}): {note.message}")
+
+
+def show(result: Result, as_json: bool) -> None:
+    if as_json:
+        sys.stdout.write(result.to_json() + "\n")
+    else:
+        console = Console() if sys.stdout.isatty() else Console(width=_PIPED_TABLE_WIDTH)
+        for block in basis(result.provenance) + blocks(result):
+            piped_prose = not (isinstance(block, Table) or console.is_terminal)
+            console.print(renderable(block), soft_wrap=piped_prose)
+    tell_notes(result.notes)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar on a terminal. In a log, one line for each stage."""
+    console = Console(stderr=True)
+    columns = [bars.TextColumn("{task.description}", markup=False), bars.BarColumn()]
+    with bars.Progress(
+        *columns,
+        bars.TaskProgressColumn(),
+        bars.TimeElapsedColumn(),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+    ) as bar:
+        task = bar.add_task("", total=1)
+
+        def report(stage: str, done: float) -> None:
+            if not console.is_terminal and stage != bar.tasks[0].description:
+                tell(f"{stage}…")
+            bar.update(task, description=stage, completed=done)
+
+        yield report

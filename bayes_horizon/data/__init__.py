@@ -1,0 +1,1 @@
+"""Readers, the validated table of counts that they all end in, and the simulator."""

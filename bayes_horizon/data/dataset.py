@@ -1,0 +1,107 @@
+"""The one table that every source ends in."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, Self
+
+import pandas as pd
+
+from bayes_horizon.results import Note, Provenance
+
+type CheatingRule = Literal["fail", "success", "drop", "unknown"]
+type ErrorRule = Literal["fail", "drop"]
+
+AGENT_COLUMNS = ["agent", "model", "scaffold", "release_date"]
+TASK_COLUMNS = ["task_id", "task_family", "human_minutes", "human_source", "n_baselines"]
+COUNT_COLUMNS = [
+    *["agent", "model", "scaffold", "task_id", "task_family", "human_minutes"],
+    *["n_successes", "n_runs", "release_date", "suite", "cheating"],
+]
+CELL_COLUMNS = [*AGENT_COLUMNS, *TASK_COLUMNS, "n_successes", "n_cheated", "n_runs"]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Validated results of agents on tasks, with the rules for counting them.
+
+    `cells` has `CELL_COLUMNS` and one row for each agent and task, sorted by both. Text that is
+    not known is empty. `release_date` is ISO text. `n_baselines` is 0 where it is not known.
+    `n_successes` holds honest successes only, and `n_runs` includes the cheated runs, so any
+    cheating rule can still be applied. The rule for errored runs has been applied already.
+    """
+
+    cells: pd.DataFrame
+    suite: str = ""
+    cheating: CheatingRule = "unknown"
+    errors: ErrorRule = "fail"
+    notes: tuple[Note, ...] = ()
+
+    @cached_property
+    def counts(self) -> pd.DataFrame:
+        """What a fit uses and `read` prints: the cells under the cheating rule."""
+        cells = self._counted
+        table = cells.assign(suite=self.suite, cheating=self.cheating, errors=self.errors)
+        # These follow only where they say something, so that the table is a complete source.
+        optional = {
+            "human_source": (cells["human_source"] != "").any(),
+            "n_baselines": (cells["n_baselines"] > 0).any(),
+            "errors": self.errors != "fail",
+        }
+        return table[COUNT_COLUMNS + [name for name, said in optional.items() if said]]
+
+    @cached_property
+    def agents(self) -> pd.DataFrame:
+        """Model, scaffold and release date, indexed by agent and sorted."""
+        return self._distinct(AGENT_COLUMNS)
+
+    @cached_property
+    def tasks(self) -> pd.DataFrame:
+        """Family, human time and its source, indexed by task and sorted."""
+        return self._distinct(TASK_COLUMNS)
+
+    @cached_property
+    def sha256(self) -> str:
+        return hashlib.sha256(
+            self.counts.to_csv(index=False, lineterminator="\n").encode()
+        ).hexdigest()
+
+    @property
+    def simulated(self) -> bool:
+        """The suite's label says so, which lets the fact survive a trip through a CSV."""
+        return "simulated" in self.suite.casefold()
+
+    def provenance(self, model: str, seed: int) -> Provenance:
+        return Provenance(
+            suite=self.suite,
+            cheating=self.cheating,
+            errors=self.errors,
+            simulated=self.simulated,
+            model=model,
+            seed=seed,
+            data_sha256=self.sha256,
+        )
+
+    def where(self, keep: pd.Series) -> Self:
+        """The rows of `cells` that `keep` marks."""
+        return replace(self, cells=self.cells[keep].reset_index(drop=True))
+
+    @cached_property
+    def _counted(self) -> pd.DataFrame:
+        cells = self.cells
+        if self.cheating == "success":
+            cells = cells.assign(n_successes=cells["n_successes"] + cells["n_cheated"])
+        if self.cheating == "drop":
+            cells = cells.assign(n_runs=cells["n_runs"] - cells["n_cheated"])
+        return cells[cells["n_runs"] > 0].reset_index(drop=True)
+
+    def _distinct(self, columns: list[str]) -> pd.DataFrame:
+        key = columns[0]
+        return self._counted.drop_duplicates(key)[columns].set_index(key).sort_index()
+
+    def __repr__(self) -> str:
+        return (
+            f"Dataset({len(self.agents)} agents, {len(self.tasks)} tasks, "
+            f"{self.counts['n_runs'].sum():,} runs, suite={self.suite!r}, "
+            f"cheating={self.cheating!r})"
+        )

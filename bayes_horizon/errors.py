@@ -1,0 +1,30 @@
+"""The error that bad input raises."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Input that the user can mend. The message gives the place, the cause and the remedy."""
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the known names most like `name`."""
+    names = sorted(set(known))
+    containing = [other for other in names if name.strip().casefold() in other.casefold()]
+    close = containing[:3] or get_close_matches(name, names, n=3, cutoff=0.5)
+    if close:
+        return f"Did you mean {' or '.join(map(repr, close))}?"
+    return f"Choose from {listed(names)}."
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    """Quoted names for a message, with a count in place of those past `most`."""
+    quoted = [repr(str(name)) for name in names]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def require_probability(value: float, name: str) -> None:
+    if not 0 < value < 1:
+        raise InputError(f"{name} is {value:g}. Give a number between 0 and 1, such as 0.8.")

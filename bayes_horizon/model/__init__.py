@@ -1,0 +1,1 @@
+"""From a specification and a table of counts to posterior draws."""

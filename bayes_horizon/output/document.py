@@ -1,0 +1,90 @@
+"""What a result says, as plain blocks that the terminal and HTML both render."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import singledispatch
+
+from bayes_horizon.output import views
+from bayes_horizon.results import Interval, Provenance, Result
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    warning: bool = False
+
+
+@dataclass(frozen=True)
+class Cell:
+    """Text in a table, with the number by which it sorts."""
+
+    text: str
+    value: float
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str | Cell]]
+
+
+type Block = Heading | Paragraph | Table
+
+
+@singledispatch
+def view(result: Result) -> list[Block]:
+    """The blocks of one kind of result, without its provenance and its notes."""
+    raise TypeError(f"No module of output.views registers {type(result).__name__}")
+
+
+def blocks(result: Result) -> list[Block]:
+    for module in pkgutil.iter_modules(views.__path__):
+        importlib.import_module(f"{views.__name__}.{module.name}")
+    return view(result)
+
+
+def basis(provenance: Provenance) -> list[Block]:
+    """What stands above every number: the suite and the counting rules."""
+    cheating = {
+        "fail": "cheated runs count as failures",
+        "success": "cheated runs count as successes",
+        "drop": "cheated runs are dropped",
+        "unknown": "no run is marked as cheated",
+    }[provenance.cheating]
+    errors = " · Errored runs are dropped" if provenance.errors == "drop" else ""
+    line = Paragraph(
+        f"Suite: {provenance.suite or 'not named'} · Cheating rule: {provenance.cheating} "
+        f"({cheating}){errors} · Model: {provenance.model}"
+    )
+    simulated = Paragraph("Simulated data: these numbers describe no real agent.", warning=True)
+    return [simulated, line] if provenance.simulated else [line]
+
+
+def spanned(interval: Interval, show: Callable[[float], str]) -> Cell:
+    """A number with its interval, which is the only way that a number is shown."""
+    text = f"{show(interval.median)} ({show(interval.lower)} to {show(interval.upper)})"
+    return Cell(text, interval.median)
+
+
+def percent(share: float) -> str:
+    """A level that the user chose, such as a reliability, with no rounding."""
+    return f"{share * 100:.10g}%"
+
+
+def printable(text: str) -> str:
+    """`text` with control characters spelt out, so that a name cannot steer a terminal."""
+    return text.translate(_CONTROLS)
+
+
+_CONTROLS = {
+    code: f"\\x{code:02x}" if code < 0x100 else f"\\u{code:04x}"
+    for code in [*range(0x20), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
+    if code != ord("\n")
+}

@@ -1,0 +1,75 @@
+"""Lengths of time and dates, as people write and read them."""
+
+import datetime as dt
+import math
+import re
+
+from bayes_horizon.errors import InputError
+
+# Days and longer are working time, as METR counts it: a month is 167 hours.
+MINUTES_IN = {
+    **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1 / 60),
+    **dict.fromkeys(["m", "min", "mins", "minute", "minutes"], 1.0),
+    **dict.fromkeys(["h", "hr", "hrs", "hour", "hours"], 60.0),
+    **dict.fromkeys(["d", "day", "days"], 8 * 60.0),
+    **dict.fromkeys(["w", "week", "weeks"], 40 * 60.0),
+    **dict.fromkeys(["mo", "month", "months"], 167 * 60.0),
+    **dict.fromkeys(["y", "yr", "year", "years"], 2000 * 60.0),
+}
+_PART = r"(\d+(?:\.\d*)?|\.\d+)\s*([a-z]+)\s*"
+
+
+def parse_minutes(length: str | float) -> float:
+    """Minutes in a length such as `8h`, `1 h 30 min` or `1 month`. A bare number is minutes."""
+    text = str(length).strip().lower()
+    try:
+        minutes = float(text)
+    except ValueError:
+        parts = re.findall(_PART, text) if re.fullmatch(f"(?:{_PART})+", text) else []
+        minutes = sum(float(number) * MINUTES_IN.get(unit, math.nan) for number, unit in parts)
+    if not 0 < minutes < math.inf:
+        raise InputError(
+            f"{length!r} is not a length of time. Write a positive one, such as 30min, 8h or "
+            "'1 month' (167 working hours)."
+        )
+    return minutes
+
+
+def parse_date(date: str | dt.date) -> dt.date:
+    """The day that an option names. Only ISO dates are taken, since 03/04/2025 is ambiguous."""
+    if isinstance(date, dt.datetime):
+        return date.date()
+    try:
+        return dt.date.fromisoformat(str(date).strip())
+    except ValueError:
+        raise InputError(f"{date!r} is not a date. Write it as 2023-01-31.") from None
+
+
+def format_minutes(minutes: float) -> str:
+    """A length in human units: `12 s`, `4.5 min`, `8 h 14 min`, `1,200 h`."""
+    if math.isinf(minutes):
+        return "unbounded"
+    seconds, hours = minutes * 60, minutes / 60
+    if seconds < 0.01:
+        return "< 0.01 s" if seconds else "0"
+    if seconds < 59.5:
+        return f"{seconds:.2g} s"
+    if minutes < 59.5:
+        return f"{minutes:.2g} min"
+    if minutes < 599.5:
+        whole, rest = divmod(round(minutes), 60)
+        return f"{whole} h {rest} min" if rest else f"{whole} h"
+    if hours < 1e6:
+        return f"{float(f'{hours:.3g}'):,.0f} h"
+    return f"{hours:.0e} h".replace("e+0", "e").replace("e+", "e")
+
+
+def format_days(days: float) -> str:
+    return "unbounded" if math.isinf(days) else f"{days:,.0f} days"
+
+
+def format_probability(probability: float) -> str:
+    """A percentage that never claims certainty, which a finite sample cannot show."""
+    if probability > 0.99:
+        return "> 99%"
+    return "< 1%" if probability < 0.01 else f"{probability:.0%}"
