@@ -1,0 +1,109 @@
+"""SOURCE… and the reading options, for every command that starts from data."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from bayes_horizon.errors import InputError
+
+if TYPE_CHECKING:
+    from bayes_horizon.data.dataset import Dataset
+
+
+def reads_sources(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the parameters of `_read` in place of its first, `data: Dataset`."""
+    reading = inspect.signature(_read).parameters
+    _, *own = inspect.signature(command).parameters.values()
+    sources, *options = reading.values()
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in [sources, *own, *options]]
+
+    @functools.wraps(command)
+    def with_sources(**arguments: Any) -> None:
+        data = _read(**{name: arguments.pop(name) for name in reading})
+        command(data, **arguments)
+
+    with_sources.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_sources.__annotations__ = {each.name: each.annotation for each in parameters}
+    return with_sources
+
+
+def _read(
+    sources: Annotated[
+        list[str],
+        Argument(
+            metavar="SOURCE…", help="A file, a folder, a URL, demo or metr. Several are joined."
+        ),
+    ],
+    tasks: Annotated[
+        str | None,
+        Option(metavar="FILE", help="Human times and families of tasks, or a table of human runs."),
+    ] = None,
+    agents_file: Annotated[
+        str | None,
+        Option(metavar="FILE", help="Each agent's model, scaffold, release date or new name."),
+    ] = None,
+    release_dates: Annotated[
+        str | None, Option(metavar="FILE", help="Release dates, as METR's YAML or a table.")
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        Option(metavar="OURS=THEIRS", help="Name a column that is not recognised; repeat it."),
+    ] = None,
+    suite: Annotated[
+        str | None, Option(metavar="LABEL", help="Name the suite, or pick one of several.")
+    ] = None,
+    cheating: Annotated[
+        Literal["fail", "success", "drop"] | None,
+        Option(help="How runs marked as cheating count. Default: fail."),
+    ] = None,
+    errors: Annotated[
+        Literal["fail", "drop"] | None,
+        Option(help="How runs with no score count. Default: fail."),
+    ] = None,
+    threshold: Annotated[
+        float | None, Option(metavar="X", help="A score of X or more is a success.")
+    ] = None,
+    exclude_task: Annotated[
+        list[str] | None, Option(metavar="ID", help="Leave a task out; repeat it.")
+    ] = None,
+    exclude_agent: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Leave an agent out; repeat it.")
+    ] = None,
+    scorer: Annotated[
+        str | None, Option(metavar="NAME", help="The scorer to use from Inspect logs with several.")
+    ] = None,
+    refresh: Annotated[
+        bool, Option("--refresh", help="Download again what is in the cache.")
+    ] = False,
+) -> "Dataset":
+    from bayes_horizon.data.reading import read
+
+    return read(
+        *sources,
+        tasks=tasks,
+        agents_file=agents_file,
+        release_dates=release_dates,
+        columns=_column_names(column or []),
+        suite=suite,
+        cheating=cheating,
+        errors=errors,
+        threshold=threshold,
+        exclude_tasks=exclude_task or (),
+        exclude_agents=exclude_agent or (),
+        scorer=scorer,
+        refresh=refresh,
+    )
+
+
+def _column_names(pairs: list[str]) -> dict[str, str]:
+    names: dict[str, str] = {}
+    for pair in pairs:
+        ours, _, theirs = (part.strip() for part in pair.partition("="))
+        if not (ours and theirs):
+            raise InputError(f"--column {pair}: write OURS=THEIRS, such as task_id=problem.")
+        if names.setdefault(ours, theirs) != theirs:
+            raise InputError(f"--column names two columns for {ours}. Keep one.")
+    return names
