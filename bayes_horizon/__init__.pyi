@@ -1,3 +1,5 @@
+from .analysis.trend import doubling_time as doubling_time
+from .analysis.trend import trend as trend
 from .data.dataset import Dataset as Dataset
 from .data.reading import read as read
 from .errors import InputError as InputError

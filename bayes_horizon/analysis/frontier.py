@@ -1,0 +1,114 @@
+"""The frontier and the line through it, as pure functions of arrays with draws on the first axis.
+
+Horizons are log2 minutes, dates are `date.toordinal()`, and slopes are doublings a day.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+FEWEST_POINTS = 3
+
+
+@dataclass(frozen=True)
+class Frontier:
+    """The best horizon released on each day, in each draw, and the days that a trend counts."""
+
+    days: np.ndarray  # (day,), ascending
+    best: np.ndarray  # (draw, day)
+    counted: np.ndarray  # (day,)
+
+    @classmethod
+    def of(
+        cls, horizons: np.ndarray, days: np.ndarray, since: float = -np.inf, until: float = np.inf
+    ) -> Self:
+        """From horizons (draw, agent) and each agent's release day, which is NaN if unknown."""
+        order = np.argsort(days)[: np.count_nonzero(~np.isnan(days))]
+        distinct, firsts = np.unique(days[order], return_index=True)
+        best = np.maximum.reduceat(horizons[:, order], firsts, axis=1)
+        return cls(distinct, best, (since <= distinct) & (distinct < until))
+
+    @cached_property
+    def record(self) -> np.ndarray:
+        """(draw, day): the longest horizon released so far."""
+        return np.maximum.accumulate(self.best, axis=1)
+
+    @cached_property
+    def points(self) -> np.ndarray:
+        """(draw, day): where the trend has a point, which is a finite record on a counted day."""
+        return (self.best == self.record) & np.isfinite(self.best) & self.counted
+
+    def since(self, day: float) -> Self:
+        return replace(self, counted=self.counted & (self.days >= day))
+
+    def shuffled(self, rng: np.random.Generator) -> Self:
+        """The same horizons, with the counted days dealt out afresh in each draw."""
+        best = self.best.copy()
+        best[:, self.counted] = rng.permuted(best[:, self.counted], axis=1)
+        return replace(self, best=best)
+
+
+@dataclass(frozen=True)
+class Lines:
+    """One line for each draw. With fewer than three points it has shown no growth, and is flat."""
+
+    count: np.ndarray
+    centre: np.ndarray  # the mean day of the points
+    spread: np.ndarray  # the sum of their squared distances from that day
+    level: np.ndarray  # the line's height on that day
+    slope: np.ndarray
+    scatter: np.ndarray  # the standard deviation of points around the line
+
+    def at(self, days: ArrayLike) -> np.ndarray:
+        """(draw, day): the height of each line."""
+        return self.level[:, None] + self.slope[:, None] * (np.asarray(days) - self.centre[:, None])
+
+
+def least_squares(days: np.ndarray, horizons: np.ndarray, points: np.ndarray) -> Lines:
+    """The line through the `points` (draw, day) of each draw's `horizons`."""
+    count = points.sum(axis=1)
+    enough = count >= FEWEST_POINTS
+    centre = points @ days / np.maximum(count, 1)
+    level = np.where(points, horizons, 0).sum(axis=1) / np.maximum(count, 1)
+    x = np.where(points, days - centre[:, None], 0)
+    y = np.where(points, horizons - level[:, None], 0)
+    spread = np.vecdot(x, x)
+    slope = np.divide(np.vecdot(x, y), spread, out=np.zeros(len(x)), where=enough)
+    residuals = y - slope[:, None] * x
+    scatter = np.sqrt(np.vecdot(residuals, residuals) / np.maximum(count - 2, 1))
+    return Lines(count, centre, spread, level, slope, scatter)
+
+
+def fitted_lines(frontier: Frontier) -> Lines:
+    return least_squares(frontier.days, frontier.best, frontier.points)
+
+
+def drawn_lines(fitted: Lines, rng: np.random.Generator) -> Lines:
+    """A draw from each regression's own posterior, which allows for the scatter of its points."""
+    freedom = np.maximum(fitted.count - 2, 1)
+    scatter = fitted.scatter * np.sqrt(freedom / rng.chisquare(freedom))
+    shift, tilt = scatter * rng.standard_normal((2, len(scatter))) * (fitted.count >= FEWEST_POINTS)
+    return replace(
+        fitted,
+        level=fitted.level + shift / np.sqrt(np.maximum(fitted.count, 1)),
+        slope=fitted.slope + tilt / np.sqrt(np.maximum(fitted.spread, 1)),
+        scatter=scatter,
+    )
+
+
+def doubling_days(slope: np.ndarray) -> np.ndarray:
+    """The days that one doubling takes: unbounded where the slope is not above zero."""
+    return np.divide(1, slope, out=np.full(np.shape(slope), np.inf), where=slope > 0)
+
+
+def chance_under_shuffled_dates(frontier: Frontier, rng: np.random.Generator) -> float:
+    """The share of draws in which shuffled dates give at least the trend that the real ones do.
+
+    Each slope is weighted by the spread of its dates. Shuffled records bunch at the start, where
+    they rise steeply for a few weeks, so bare slopes would hide even a strong trend.
+    """
+    real, shuffled = fitted_lines(frontier), fitted_lines(frontier.shuffled(rng))
+    return float(np.mean(shuffled.slope * shuffled.spread >= real.slope * real.spread))
