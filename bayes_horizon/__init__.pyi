@@ -1,3 +1,4 @@
+from .analysis.classic import classic as classic
 from .analysis.trend import doubling_time as doubling_time
 from .analysis.trend import trend as trend
 from .data.dataset import Dataset as Dataset

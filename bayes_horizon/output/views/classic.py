@@ -1,0 +1,47 @@
+from collections.abc import Callable
+
+from bayes_horizon.analysis.classic import Classic, Estimate
+from bayes_horizon.output.document import (
+    Block,
+    Cell,
+    Heading,
+    Paragraph,
+    Table,
+    percent,
+    spanned,
+    view,
+)
+from bayes_horizon.results import Interval
+from bayes_horizon.units import format_days, format_minutes
+
+
+@view.register
+def _(result: Classic) -> list[Block]:
+    levels = sorted({row.reliability for row in result.horizons})
+    cells: dict[str, list[Cell]] = {}
+    for row in result.horizons:
+        cells.setdefault(row.agent, []).append(_spanned(row.minutes, format_minutes))
+    longest_first = sorted(cells, key=lambda agent: -cells[agent][0].value)
+    since = f" since {result.since}" if result.since else ""
+    doubling = (
+        f"{_spanned(result.doubling_days, format_days).text}, "
+        f"through {len(result.frontier)} frontier agents"
+        if result.doubling_days
+        else "none"
+    )
+    return [
+        Heading("Time horizons by METR's method"),
+        Paragraph(
+            f"Point estimates, with {percent(result.interval)} intervals from "
+            f"{result.samples:,} bootstrap samples."
+        ),
+        Table(
+            ["Agent", *(f"{percent(level)} horizon" for level in levels)],
+            [[agent, *cells[agent]] for agent in longest_first],
+        ),
+        Paragraph(f"Doubling time of the 50% horizon{since}: {doubling}."),
+    ]
+
+
+def _spanned(value: Estimate, show: Callable[[float], str]) -> Cell:
+    return spanned(Interval(median=value.estimate, lower=value.lower, upper=value.upper), show)
