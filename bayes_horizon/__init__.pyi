@@ -1,8 +1,33 @@
 from .analysis.classic import classic as classic
+from .analysis.forecast import current_doubling_time as current_doubling_time
+from .analysis.forecast import forecast as forecast
+from .analysis.forecast import forecast_paths as forecast_paths
+from .analysis.forecast import forecast_reach as forecast_reach
+from .analysis.horizons import horizons as horizons
+from .analysis.horizons import success_probability as success_probability
+from .analysis.horizons import typical_task_horizons as typical_task_horizons
+from .analysis.summary import Summary as Summary
+from .analysis.summary import summarise as summarise
+from .analysis.summary import summary as summary
 from .analysis.trend import doubling_time as doubling_time
 from .analysis.trend import trend as trend
 from .data.dataset import Dataset as Dataset
+from .data.demo import demo_simulation as demo_simulation
 from .data.reading import read as read
+from .data.simulate import SimulatedAgent as SimulatedAgent
+from .data.simulate import Simulation as Simulation
+from .data.simulate import World as World
+from .data.simulate import lineage as lineage
+from .data.simulate import simulate as simulate
 from .errors import InputError as InputError
+from .fitting import Fit as Fit
+from .fitting import fit as fit
+from .fitting import load as load
+from .model.pymc_model import pymc_model as pymc_model
+from .model.spec import Spec as Spec
+from .model.spec import load_spec as load_spec
+from .model.spec import model_names as model_names
+from .results import Interval as Interval
+from .results import Note as Note
 
 __version__: str

@@ -9,9 +9,10 @@ import pandas as pd
 
 from bayes_horizon.analysis.frontier import (
     FEWEST_POINTS,
-    chance_under_shuffled_dates,
+    beats_shuffled_dates,
     doubling_days,
     least_squares,
+    minutes_of,
 )
 from bayes_horizon.analysis.logistic import bootstrap_fits, crossing, point_fits
 from bayes_horizon.analysis.scope import Date, Length, Scope, no_trend
@@ -96,7 +97,7 @@ def classic(
         notes.append(scope.too_few())
     else:
         sampled = scope.frontier(np.fmax(crossing(resampled, 0.5), -np.inf))
-        notes += no_trend(sampled, chance_under_shuffled_dates(sampled, rng))
+        notes += no_trend(sampled, 1 - beats_shuffled_dates(sampled, rng).mean())
     return Classic(
         provenance=data.provenance("classic", seed),
         notes=tuple(notes),
@@ -110,8 +111,7 @@ def classic(
 
 
 def _minutes(curves: np.ndarray, reliability: float) -> np.ndarray:
-    with np.errstate(over="ignore"):
-        return np.exp2(crossing(curves, reliability))
+    return minutes_of(crossing(curves, reliability))
 
 
 def _doubling(

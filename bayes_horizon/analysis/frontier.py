@@ -41,8 +41,18 @@ class Frontier:
         """(draw, day): where the trend has a point, which is a finite record on a counted day."""
         return (self.best == self.record) & np.isfinite(self.best) & self.counted
 
+    @property
+    def has_enough_points(self) -> bool:
+        """Whether most draws have the points that a rate of growth needs."""
+        return bool(np.mean(self.points.sum(axis=1) >= FEWEST_POINTS) > 0.5)
+
     def since(self, day: float) -> Self:
         return replace(self, counted=self.counted & (self.days >= day))
+
+    def through(self, day: float) -> Self:
+        """What was known on `day`."""
+        known = self.days <= day
+        return type(self)(self.days[known], self.best[:, known], self.counted[known])
 
     def shuffled(self, rng: np.random.Generator) -> Self:
         """The same horizons, with the counted days dealt out afresh in each draw."""
@@ -104,11 +114,16 @@ def doubling_days(slope: np.ndarray) -> np.ndarray:
     return np.divide(1, slope, out=np.full(np.shape(slope), np.inf), where=slope > 0)
 
 
-def chance_under_shuffled_dates(frontier: Frontier, rng: np.random.Generator) -> float:
-    """The share of draws in which shuffled dates give at least the trend that the real ones do.
+def minutes_of(horizons: ArrayLike) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return np.exp2(horizons)
+
+
+def beats_shuffled_dates(frontier: Frontier, rng: np.random.Generator) -> np.ndarray:
+    """Whether each draw's trend is stronger than it is with the dates shuffled.
 
     Each slope is weighted by the spread of its dates. Shuffled records bunch at the start, where
     they rise steeply for a few weeks, so bare slopes would hide even a strong trend.
     """
     real, shuffled = fitted_lines(frontier), fitted_lines(frontier.shuffled(rng))
-    return float(np.mean(shuffled.slope * shuffled.spread >= real.slope * real.spread))
+    return real.slope * real.spread > shuffled.slope * shuffled.spread

@@ -88,7 +88,7 @@ def day_of(date: Date) -> int:
 
 
 def no_trend(frontier: Frontier, chance: float) -> Iterator[Note]:
-    """A warning if `chance`, from `chance_under_shuffled_dates`, could explain the trend."""
+    """A warning if `chance`, the share of draws that do not beat shuffled dates, is too high."""
     if chance > SIGNIFICANCE and frontier.counted.sum() >= FEWEST_POINTS:
         yield Note(
             code="no_trend",

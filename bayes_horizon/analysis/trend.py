@@ -6,10 +6,9 @@ import numpy as np
 import xarray as xr
 
 from bayes_horizon.analysis.frontier import (
-    FEWEST_POINTS,
     Frontier,
     Lines,
-    chance_under_shuffled_dates,
+    beats_shuffled_dates,
     doubling_days,
     drawn_lines,
     fitted_lines,
@@ -65,7 +64,7 @@ def trend_lines(
 ) -> Lines:
     """The trend line of each draw, in log2 minutes against `date.toordinal()`."""
     horizons = stacked(log2_horizons(fit, reliability))
-    return _lines(scope_of(fit, since, trend_limit).frontier(horizons), fit.seed)
+    return lines_of(scope_of(fit, since, trend_limit).frontier(horizons), fit.seed)
 
 
 def doubling_time(
@@ -104,10 +103,11 @@ def trend_of(
     """`trend`, from log2 horizons (draw, agent)."""
     require_probability(interval, "The interval")
     frontier = scope.frontier(horizons)
-    lines = _lines(frontier, seed)
-    days = doubling_days(lines.slope)
-    chance = chance_under_shuffled_dates(frontier, np.random.default_rng([seed, _SHUFFLE_STREAM]))
-    enough = np.mean(lines.count >= FEWEST_POINTS) > 0.5
+    days = doubling_days(lines_of(frontier, seed).slope)
+    chance = (
+        1 - beats_shuffled_dates(frontier, np.random.default_rng([seed, _SHUFFLE_STREAM])).mean()
+    )
+    enough = frontier.has_enough_points
     notes = [*scope.notes()] if enough else [scope.too_few(), *scope.notes()]
     return Trend(
         reliability=reliability,
@@ -122,5 +122,5 @@ def trend_of(
     )
 
 
-def _lines(frontier: Frontier, seed: int) -> Lines:
+def lines_of(frontier: Frontier, seed: int) -> Lines:
     return drawn_lines(fitted_lines(frontier), np.random.default_rng([seed, _LINE_STREAM]))

@@ -6,7 +6,7 @@ from scipy import stats
 
 from bayes_horizon.analysis.frontier import (
     Frontier,
-    chance_under_shuffled_dates,
+    beats_shuffled_dates,
     doubling_days,
     drawn_lines,
     fitted_lines,
@@ -61,5 +61,5 @@ def test_shuffled_dates_tell_growth_from_a_running_maximum(slope, share):
     for _ in range(60):
         days = rng.integers(0, 1500, 20).astype(float)
         horizons = slope * days + rng.normal(0, 0.4, 20) + rng.normal(0, 0.4, (300, 20))
-        found.append(chance_under_shuffled_dates(Frontier.of(horizons, days), rng) <= 0.05)
+        found.append(beats_shuffled_dates(Frontier.of(horizons, days), rng).mean() >= 0.95)
     assert np.mean(found) == pytest.approx(share, abs=0.05)

@@ -1,0 +1,42 @@
+from typing import Annotated
+
+from typer import Option
+
+from bayes_horizon.cli import options
+
+
+def command(
+    folder: options.FitFolder,
+    on: Annotated[
+        list[str] | None, Option(metavar="DATE", help="The horizon on this date; repeat it.")
+    ] = None,
+    reach: Annotated[
+        list[str] | None,
+        Option(metavar="LENGTH", help="The date for a horizon such as 8h or '1 month'; repeat it."),
+    ] = None,
+    since: options.Since = None,
+    reliability: Annotated[
+        float, Option(metavar="Q", help="The success rate that defines the horizon.")
+    ] = 0.5,
+    trend_limit: options.TrendLimit = None,
+    interval: options.Width = 0.95,
+    as_json: options.Json = False,
+) -> None:
+    """The frontier horizon on given dates, and the dates on which it reaches given lengths."""
+    from bayes_horizon.analysis.forecast import forecast
+    from bayes_horizon.cli import console
+    from bayes_horizon.fitting import load
+    from bayes_horizon.output.folder import store_result
+
+    fit = load(folder)
+    result = forecast(
+        fit,
+        on or (),
+        reach or (),
+        since=since,
+        reliability=reliability,
+        trend_limit=trend_limit,
+        interval=interval,
+    )
+    store_result(folder, fit, result)
+    console.finish(result, fit, as_json)
