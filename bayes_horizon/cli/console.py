@@ -3,14 +3,19 @@
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
+import typer
 from rich import progress as bars
 from rich.console import Console
 from rich.text import Text
 
-from bayes_horizon.output.document import Table, basis, blocks, printable
+from bayes_horizon.output.document import Table, blocks, preamble, printable
 from bayes_horizon.output.terminal import renderable
 from bayes_horizon.results import Note, Progress, Result
+
+if TYPE_CHECKING:
+    from bayes_horizon.fitting import Fit
 
 _PIPED_TABLE_WIDTH = 240
 
@@ -29,10 +34,17 @@ def show(result: Result, as_json: bool) -> None:
         sys.stdout.write(result.to_json() + "\n")
     else:
         console = Console() if sys.stdout.isatty() else Console(width=_PIPED_TABLE_WIDTH)
-        for block in basis(result.provenance) + blocks(result):
+        for block in preamble(result) + blocks(result):
             piped_prose = not (isinstance(block, Table) or console.is_terminal)
             console.print(renderable(block), soft_wrap=piped_prose)
     tell_notes(result.notes)
+
+
+def finish(result: Result, fit: "Fit", as_json: bool) -> None:
+    """Show a result of `fit`, and exit with status 3 if it is marked as not converged."""
+    show(result, as_json)
+    if not fit.diagnostics.converged or any(note.code == "not_converged" for note in result.notes):
+        raise typer.Exit(3)
 
 
 @contextmanager

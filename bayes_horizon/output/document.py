@@ -50,6 +50,12 @@ def blocks(result: Result) -> list[Block]:
     return view(result)
 
 
+def preamble(result: Result) -> list[Block]:
+    """What no reader of `result` may miss, wherever its other notes go."""
+    failed = [note.message for note in result.notes if note.code == "not_converged"]
+    return [*(Paragraph(text, warning=True) for text in failed), *basis(result.provenance)]
+
+
 def basis(provenance: Provenance) -> list[Block]:
     """What stands above every number: the suite and the counting rules."""
     cheating = {

@@ -1,0 +1,54 @@
+"""Horizons and success rates on a new task from a new family."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import xarray as xr
+
+from bayes_horizon.errors import require_probability
+from bayes_horizon.fitting import Fit
+from bayes_horizon.model.success import SuccessCurves
+from bayes_horizon.units import parse_minutes
+
+
+def horizons(fit: Fit, reliability: float = 0.5) -> xr.DataArray:
+    """The human minutes at which each agent's success rate first falls to `reliability`.
+
+    The rate is over new tasks from new families, which is what METR's curve estimates. The result
+    is (chain, draw, agent). A draw may be 0 or infinite, and is kept.
+    """
+    return _in_minutes(log2_horizons(fit, reliability), "horizon")
+
+
+def typical_task_horizons(fit: Fit, reliability: float = 0.5) -> xr.DataArray:
+    """The same for a task whose random effects are all zero. It is not comparable with METR's."""
+    return _in_minutes(_log2(fit, fit.curves.typical(), reliability), "typical_task_horizon")
+
+
+def log2_horizons(fit: Fit, reliability: float = 0.5) -> xr.DataArray:
+    """`horizons` in log2 minutes, where the longest do not overflow."""
+    return _log2(fit, fit.curves, reliability)
+
+
+def success_probability(fit: Fit, minutes: float | str | Iterable[float | str]) -> xr.DataArray:
+    """The success rate on new tasks of each length, as (chain, draw, agent, minutes)."""
+    given = [minutes] if isinstance(minutes, str) or not isinstance(minutes, Iterable) else minutes
+    lengths = np.array([parse_minutes(length) for length in np.asarray(list(given), object)])
+    rates = fit.curves.probability(np.log2(lengths))
+    return fit.by_chain(rates, agent=fit.design.agents.names, minutes=lengths).rename("success")
+
+
+def minutes_of(log2_minutes: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return np.exp2(log2_minutes)
+
+
+def _log2(fit: Fit, curves: SuccessCurves, reliability: float) -> xr.DataArray:
+    require_probability(reliability, "The reliability")
+    draws = fit.by_chain(curves.log2_horizons(reliability), agent=fit.design.agents.names)
+    return draws.rename("log2_horizon").assign_attrs(reliability=reliability)
+
+
+def _in_minutes(log2_minutes: xr.DataArray, name: str) -> xr.DataArray:
+    minutes = log2_minutes.copy(data=minutes_of(log2_minutes.to_numpy()))
+    return minutes.rename(name).assign_attrs(units="minutes")

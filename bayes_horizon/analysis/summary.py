@@ -1,0 +1,136 @@
+"""What a fit says: every horizon and the doubling time, with what they rest on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from bayes_horizon.analysis.caveats import caveats
+from bayes_horizon.analysis.horizons import horizons, log2_horizons, typical_task_horizons
+from bayes_horizon.analysis.scope import Date, Length
+from bayes_horizon.analysis.trend import Trend, trend
+from bayes_horizon.fitting import Fit
+from bayes_horizon.model.diagnostics import Diagnostics
+from bayes_horizon.model.success import RELIABILITIES
+from bayes_horizon.results import Interval, Note, Record, Result
+
+
+class Horizon(Record):
+    agent: str
+    model: str
+    scaffold: str
+    release_date: str | None
+    reliability: float
+    minutes: Interval
+    typical_task_minutes: Interval | None
+    unbounded_draws: int
+    p_beyond_suite: float
+    flags: tuple[str, ...]
+
+
+class Summary(Result):
+    format: int = 1
+    interval: float
+    horizons: tuple[Horizon, ...]
+    doubling_days: Interval | None
+    trend: Trend
+    diagnostics: Diagnostics
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row for each agent and reliability, in minutes, which can be read on its own."""
+        rows = [
+            row.model_dump(exclude={"minutes", "typical_task_minutes"})
+            | row.minutes.model_dump()
+            | {f"typical_task_{end}": value for end, value in row.typical_task_minutes or ()}
+            | {"flags": " ".join(row.flags)}
+            for row in self.horizons
+        ]
+        first = ["agent", "model", "scaffold", "reliability", "median", "lower", "upper"]
+        table = pd.DataFrame(rows)
+        return table[first + [name for name in table if name not in first]].assign(
+            unit="minutes",
+            interval=self.interval,
+            suite=self.provenance.suite,
+            cheating=self.provenance.cheating,
+            converged=self.diagnostics.converged,
+        )
+
+
+def summarise(
+    fit: Fit,
+    reliability: float | Sequence[float] = RELIABILITIES,
+    *,
+    interval: float = 0.95,
+    since: Date | None = None,
+    trend_limit: Length | None = None,
+    typical_task: bool = False,
+) -> Summary:
+    """The result that the `fit` command prints. Agents come longest 50% horizon first."""
+    levels = sorted({float(level) for level in np.atleast_1d(reliability)})
+    rows = [row for level in levels for row in _rows(fit, level, interval, typical_task)]
+    median = log2_horizons(fit).median(("chain", "draw")).to_series()
+    diagnostics = fit.diagnostics
+    for level in sorted(set(levels) - set(RELIABILITIES)):
+        diagnostics = diagnostics.including(log2_horizons(fit, level).to_numpy())
+    growth = trend(fit, since, trend_limit=trend_limit, interval=interval)
+    return Summary(
+        provenance=fit.provenance,
+        interval=interval,
+        horizons=sorted(rows, key=lambda row: (-median[row.agent], row.agent)),
+        doubling_days=growth.doubling_days,
+        trend=growth,
+        diagnostics=diagnostics,
+        notes=(*caveats(fit, diagnostics), *fit.data.notes, *_model_notes(fit), *growth.notes),
+    )
+
+
+def summary(
+    fit: Fit,
+    reliability: float | Sequence[float] = RELIABILITIES,
+    *,
+    interval: float = 0.95,
+    typical_task: bool = False,
+) -> pd.DataFrame:
+    """Every horizon with its interval and flags: the table in `horizons.csv`."""
+    return summarise(fit, reliability, interval=interval, typical_task=typical_task).to_frame()
+
+
+def _rows(fit: Fit, reliability: float, interval: float, typical_task: bool) -> list[Horizon]:
+    minutes = horizons(fit, reliability).to_numpy()
+    typical = typical_task_horizons(fit, reliability).to_numpy() if typical_task else None
+    times = fit.data.tasks["human_minutes"]
+    return [
+        Horizon(
+            agent=agent.Index,
+            model=agent.model,
+            scaffold=agent.scaffold,
+            release_date=agent.release_date or None,
+            reliability=reliability,
+            minutes=Interval.of(draws, interval),
+            typical_task_minutes=None
+            if typical is None
+            else Interval.of(typical[..., i], interval),
+            unbounded_draws=np.sum((draws == 0) | np.isinf(draws)),
+            p_beyond_suite=np.mean((draws > times.max()) | (draws < times.min())),
+            flags=(),
+        )
+        for i, (agent, draws) in enumerate(
+            zip(fit.data.agents.itertuples(), np.moveaxis(minutes, -1, 0), strict=True)
+        )
+    ]
+
+
+def _model_notes(fit: Fit) -> list[Note]:
+    if not fit.spec.structure.noisy_times:
+        return []
+    tasks = fit.data.tasks
+    unknown = ((tasks["human_source"] == "") & (tasks["n_baselines"] == 0)).sum()
+    uncounted = ((tasks["human_source"] == "baseline") & (tasks["n_baselines"] == 0)).sum()
+    message = "Horizons are in true human time, so they are not comparable with recorded-time ones."
+    if unknown or uncounted:
+        message += (
+            f" Of {len(tasks)} tasks, {unknown} have no human_source and count as estimated, and "
+            f"{uncounted} were timed but have no n_baselines and count as timed once. "
+            "Give those columns in the data or with --tasks."
+        )
+    return [Note(code="true_time", message=message)]

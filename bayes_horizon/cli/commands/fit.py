@@ -1,0 +1,63 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from bayes_horizon.cli import options
+from bayes_horizon.cli.reading import reads_sources
+
+if TYPE_CHECKING:
+    from bayes_horizon.data.dataset import Dataset
+
+
+@reads_sources
+def command(
+    data: "Dataset",
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="DIR", help="The folder for the results.")
+    ] = Path("out"),
+    model: Annotated[
+        str, Option(metavar="NAME|FILE", help="A named model, or your own TOML file.")
+    ] = "default",
+    seed: options.Seed = 0,
+    since: options.Since = None,
+    trend_limit: options.TrendLimit = None,
+    reliability: options.Reliabilities = None,
+    interval: options.Width = 0.95,
+    typical_task: Annotated[
+        bool, Option("--typical-task", help="Add the horizon on a task with no random effects.")
+    ] = False,
+    no_report: Annotated[bool, Option("--no-report", help="Do not write report.html.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Fit the model, and print every horizon and the doubling time."""
+    from bayes_horizon.analysis.summary import summarise
+    from bayes_horizon.cli import console
+    from bayes_horizon.errors import require_probability
+    from bayes_horizon.files import require_writable
+    from bayes_horizon.fitting import fit
+    from bayes_horizon.model.success import RELIABILITIES
+    from bayes_horizon.output.folder import write_fit
+    from bayes_horizon.units import parse_date, parse_minutes
+
+    # Refuse bad options before the sampler has run, not after.
+    require_writable(output)
+    require_probability(interval, "--interval")
+    for level in reliability or ():
+        require_probability(level, "--reliability")
+    start = None if since is None else parse_date(since)
+    limit = None if trend_limit is None else parse_minutes(trend_limit)
+
+    with console.progress_bar() as progress:
+        fitted = fit(data, model, seed, progress)
+    summary = summarise(
+        fitted,
+        reliability or RELIABILITIES,
+        interval=interval,
+        since=start,
+        trend_limit=limit,
+        typical_task=typical_task,
+    )
+    write_fit(output, fitted, summary, None)
+    console.tell(f"Wrote the results to {output}")
+    console.finish(summary, fitted, as_json)

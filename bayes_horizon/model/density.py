@@ -1,0 +1,42 @@
+"""The compiled kernel, bound to one problem and callable from Python."""
+
+import ctypes
+
+import numpy as np
+
+from bayes_horizon.model.kernel.cache import load_kernel
+from bayes_horizon.model.kernel.native import pack
+from bayes_horizon.model.kernel.records import Problem
+
+
+class Density:
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.kernel = load_kernel()
+        self._arrays: list[np.ndarray] = []
+        self.words = np.array(pack(problem, self._arrays), np.int64)
+
+    def value_and_gradient(self, point: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = np.empty(1), np.empty(len(point))
+        pointers = map(_pointer, [point, gradient, value])
+        self.kernel.gradient.ctypes(len(point), *pointers, self.words.ctypes.data)
+        return float(value[0]), gradient
+
+    def parameters(self, point: np.ndarray) -> np.ndarray:
+        return self._report(point, len(point))
+
+    def cells(self, point: np.ndarray) -> np.ndarray:
+        """Log-odds, and the likelihood's derivative by them, as (2, agent, task)."""
+        shape = self.problem.task_guide.weight.shape
+        report = self._report(point, len(point) + 2 * shape[0] * shape[1])
+        return report[len(point) :].reshape(2, *shape)
+
+    def _report(self, point: np.ndarray, size: int) -> np.ndarray:
+        report = np.empty(size)
+        pointers = map(_pointer, [point, report])
+        self.kernel.report.ctypes(len(point), size, *pointers, self.words.ctypes.data)
+        return report
+
+
+def _pointer(array: np.ndarray) -> ctypes.Array:
+    return (ctypes.c_double * len(array)).from_buffer(array)

@@ -1,0 +1,93 @@
+"""Whether the sampler's draws can be trusted."""
+
+from typing import Self
+
+import numpy as np
+import xarray as xr
+from arviz_stats.base import array_stats
+
+from bayes_horizon.results import Record
+
+MOST_RHAT = 1.01
+FEWEST_EFFECTIVE_DRAWS = 400
+MOST_DIVERGENT_SHARE = 0.001
+
+
+class Diagnostics(Record):
+    """`min_ess` is the least bulk effective sample size of any reported log horizon."""
+
+    converged: bool
+    min_ess: float
+    min_parameter_ess: float
+    max_rhat: float
+    divergences: int
+    sampling_seconds: float
+    draws: int
+    retried: bool = False
+
+    @classmethod
+    def of(
+        cls, posterior: xr.Dataset, horizons: np.ndarray, divergences: int, seconds: float
+    ) -> Self:
+        """`horizons` are logarithms, as (chain, draw, …)."""
+        horizon_ess, horizon_rhat = _mixing(horizons)
+        # Ranking costs more than sampling for the many effects, which are near normal anyway.
+        shared = ["model_effect", "scaffold_effect"]
+        ranked = [name for name, v in posterior.items() if v.ndim == 2 or name in shared]
+        plain = [name for name, v in posterior.items() if v.ndim == 3 and name not in ranked]
+        ess, rhat = _mixing(_columns(posterior, ranked))
+        plain_rhat = array_stats.rhat(_varying(_columns(posterior, plain)), 0, 1, method="split")
+        return cls(
+            converged=False,
+            min_ess=horizon_ess,
+            min_parameter_ess=ess,
+            max_rhat=max(horizon_rhat, rhat, np.nan_to_num(plain_rhat, nan=np.inf).max(initial=1)),
+            divergences=divergences,
+            sampling_seconds=seconds,
+            draws=horizons.shape[0] * horizons.shape[1],
+        )._judged()
+
+    def including(self, horizons: np.ndarray) -> Self:
+        """These diagnostics, with more log horizons held to the same standard."""
+        ess, rhat = _mixing(horizons)
+        worst = {"min_ess": min(self.min_ess, ess), "max_rhat": max(self.max_rhat, rhat)}
+        return self.model_copy(update=worst)._judged()
+
+    def shortfalls(self) -> list[str]:
+        ess = min(self.min_ess, self.min_parameter_ess)
+        checks = [
+            (self.max_rhat > MOST_RHAT, f"R-hat is {self.max_rhat:.3f}, above {MOST_RHAT}"),
+            (
+                ess < FEWEST_EFFECTIVE_DRAWS,
+                f"there are {ess:.0f} effective draws, under {FEWEST_EFFECTIVE_DRAWS}",
+            ),
+            (
+                self.divergences > MOST_DIVERGENT_SHARE * self.draws,
+                f"{self.divergences} of {self.draws:,} transitions diverged",
+            ),
+        ]
+        return [message for failed, message in checks if failed]
+
+    def _judged(self) -> Self:
+        return self.model_copy(update={"converged": not self.shortfalls()})
+
+
+def _columns(posterior: xr.Dataset, names: list) -> np.ndarray:
+    return np.concatenate([np.atleast_3d(posterior[name].to_numpy()) for name in names], axis=2)
+
+
+def _varying(draws: np.ndarray) -> np.ndarray:
+    """A quantity that is the same in every draw, such as a horizon never reached, cannot mix."""
+    columns = draws.reshape(*draws.shape[:2], -1)
+    return columns[..., (columns != columns[0, 0]).any(axis=(0, 1))]
+
+
+def _mixing(draws: np.ndarray) -> tuple[float, float]:
+    """The least bulk effective sample size and the greatest rank-normalised R-hat."""
+    finite = _varying(draws).clip(-1e100, 1e100)
+    count = float(draws.shape[0] * draws.shape[1])
+    if not finite.size:
+        return count, 1.0
+    with np.errstate(invalid="ignore", divide="ignore"):
+        ess, rhat = array_stats.ess(finite, 0, 1), array_stats.rhat(finite, 0, 1)
+    return float(np.nan_to_num(ess).min()), float(np.nan_to_num(rhat, nan=np.inf).max())

@@ -1,0 +1,95 @@
+"""The axis of log2 human minutes: where the tasks lie, and how difficulty may curve along it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from bayes_horizon.model.spec import Constants, Spec
+
+_BEND_KNOT_SPACING = 0.5
+# A curve goes on this many doublings past the suite, where it is drawn from its prior.
+_MARGIN = 8.0
+
+
+@dataclass(frozen=True)
+class TaskTimes:
+    """Each task's expected true log2 minutes given the recorded time, and its sd."""
+
+    expected: np.ndarray
+    noise: np.ndarray
+
+    @classmethod
+    def of(cls, tasks: pd.DataFrame, spec: Spec) -> Self:
+        recorded = np.log2(tasks["human_minutes"].to_numpy(float))
+        if not spec.structure.noisy_times:
+            return cls(recorded, np.zeros_like(recorded))
+        noise = _recording_noise(tasks, spec.constants)
+        # True times vary less than recorded ones, by the noise's variance.
+        variance = max(recorded.var() - np.mean(noise**2), recorded.var() / 10, 1e-6)
+        trust = variance / (variance + noise**2)
+        return cls(recorded.mean() + trust * (recorded - recorded.mean()), noise * np.sqrt(trust))
+
+    @property
+    def centre(self) -> float:
+        return float(self.expected.mean())
+
+    def standardised(self, x: np.ndarray) -> np.ndarray:
+        """`x` in standard deviations of the suite, held constant outside its range."""
+        inside = np.clip(x, self.expected.min(), self.expected.max())
+        return (inside - self.centre) / max(float(self.expected.std()), 1e-3)
+
+
+def _recording_noise(tasks: pd.DataFrame, constants: Constants) -> np.ndarray:
+    timings, source = tasks["n_baselines"].to_numpy(float), tasks["human_source"].to_numpy()
+    timed = (source == "baseline") | ((source == "") & (timings > 0))
+    baseline = constants.baseline_noise / np.sqrt(np.maximum(timings, 1))
+    return np.where(timed, baseline, constants.estimate_noise) / np.log(2)
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Departures from the line at evenly spaced knots: `basis @ terms`, linear between them."""
+
+    knots: np.ndarray
+    basis: np.ndarray
+
+    @classmethod
+    def of(cls, x: np.ndarray, spec: Spec) -> Self:
+        match spec.structure.curve:
+            case "line":
+                return cls(np.array([x.min(), x.max() + 1]), np.zeros((2, 0)))
+            case "monotone":
+                knots = _knots(x, spec.constants.segment_length)
+                ramps = np.clip(knots[:, None] - knots[:-1], 0, knots[1] - knots[0])
+                return cls(knots, ramps - interpolation(knots, x).mean(0) @ ramps)
+            case "bend":
+                knots = _knots(x, _BEND_KNOT_SPACING)
+                return cls(knots, _bend_basis(knots, x, spec.constants.bend_length))
+
+
+def interpolation(knots: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """The matrix that takes values at `knots` to values at `x`, constant past either end."""
+    return np.stack([np.interp(x, knots, unit) for unit in np.eye(len(knots))], axis=-1)
+
+
+def _knots(x: np.ndarray, spacing: float) -> np.ndarray:
+    first, last = np.floor((x.min() - _MARGIN) / spacing), np.ceil((x.max() + _MARGIN) / spacing)
+    return np.arange(first, last + 1) * spacing
+
+
+def _bend_basis(knots: np.ndarray, x: np.ndarray, length: float) -> np.ndarray:
+    """A Gaussian process, given that it has no mean and no slope over the suite's tasks.
+
+    The line is then the suite's own least-squares line, to which the bend fades outside it.
+    """
+    covariance = np.exp(-0.5 * ((knots[:, None] - knots) / length) ** 2)
+    moments = np.stack([np.ones_like(x), x - x.mean()]) @ interpolation(knots, x) / len(x)
+    cross = moments @ covariance
+    covariance -= cross.T @ np.linalg.pinv(cross @ moments.T, rcond=1e-10) @ cross
+    variances, vectors = np.linalg.eigh(covariance)
+    kept = variances > 1e-3 * variances.max()
+    basis = (vectors[:, kept] * np.sqrt(variances[kept]))[:, ::-1]
+    # An eigenvector's sign is arbitrary; fixing it keeps saved terms valid on any machine.
+    return np.ascontiguousarray(basis * np.where(basis[0] < 0, -1, 1))
