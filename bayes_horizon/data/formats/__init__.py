@@ -1,0 +1,1 @@
+"""From the bytes of a file to a `Table`. The content decides the format, not the name."""

@@ -1,0 +1,82 @@
+"""How cheated and errored runs count. A rule that a source has applied cannot be undone."""
+
+from typing import Any
+
+import pandas as pd
+
+from bayes_horizon.data.dataset import CheatingRule, ErrorRule
+from bayes_horizon.data.notes import Notes, counted
+from bayes_horizon.errors import InputError, listed
+
+RULES = {"cheating": ("fail", "success", "drop", "unknown"), "errors": ("fail", "drop")}
+
+_EFFECT = {"fail": "counted as failed", "success": "counted as passed", "drop": "left out"}
+
+
+def require_rule(option: str, rule: str | None) -> None:
+    if rule not in (None, *RULES[option]):
+        raise InputError(f"--{option} is {rule!r}. Choose from {listed(RULES[option][:3])}.")
+
+
+def cheating_rule(rows: pd.DataFrame, asked: str | None, notes: Notes) -> CheatingRule:
+    stated = rows["cheating"].where(rows["cheating"] != "unknown", "")
+    # A source that still counts its cheated runs apart, as a Dataset does, can take another rule.
+    still_open = rows["source"].isin(rows["source"][rows["n_cheated"] > 0].unique())
+    asked = None if asked == "unknown" else asked
+    rule = _one_rule("cheating", rows, stated.mask(still_open, "") if asked else stated, asked)
+    informed = (
+        (stated != "") | (rows["marks_cheating"] & (rows["cheating"] != "unknown")) | still_open
+    )
+    if not (rule or informed.any()):
+        return "unknown"
+    rule = rule or "fail"
+    if cheated := rows["n_cheated"].sum():
+        notes.add(
+            "cheated_runs",
+            f"{counted(cheated, 'run')} marked as cheating: {_EFFECT[rule]}. --cheating changes that.",
+        )
+    if not informed.all():
+        notes.add(
+            "cheating_unmarked",
+            f"Nothing says which runs cheated in {_sources(rows[~informed])}, so the cheating rule "
+            f"{rule!r} changes nothing there.",
+        )
+    return rule
+
+
+def error_rule(rows: pd.DataFrame, asked: str | None, notes: Notes) -> ErrorRule:
+    # `read` always prints the cheating rule, and the rule for errors only where it is not `fail`.
+    printed = (rows["cheating"] != "") & (rows["errors"] == "") & ~rows["marks_errors"]
+    stated = rows["errors"].mask(printed, "fail")
+    rule = _one_rule("errors", rows, stated, asked) or "fail"
+    if errors := rows["n_errors"].sum():
+        agents = sorted(rows["agent"][rows["n_errors"] > 0].unique())
+        other = "--errors drop leaves them out." if rule == "fail" else "--errors fail counts them."
+        notes.add(
+            "errored_runs",
+            f"{counted(errors, 'run')} of {listed(agents, 4)} had an error and no score: "
+            f"{_EFFECT[rule]}. {other}",
+        )
+    if rule == "drop" and (unmarked := (stated == "") & ~rows["marks_errors"]).any():
+        notes.add(
+            "errors_unmarked",
+            f"The counts in {_sources(rows[unmarked])} do not say which runs had errors, so none "
+            "is left out there.",
+        )
+    return rule
+
+
+def _one_rule(option: str, rows: pd.DataFrame, stated: pd.Series, asked: str | None) -> Any:
+    applied = {rule: _sources(rows[stated == rule]) for rule in sorted(stated.unique()) if rule}
+    if len(rules := {*applied, asked} - {None}) > 1:
+        history = " and ".join(f"{rule!r} in {sources}" for rule, sources in applied.items())
+        wish = f", so --{option} {asked} cannot be honoured" if asked else ""
+        raise InputError(
+            f"The rule for {option} has been applied already, as {history}{wish}. Read the "
+            "original runs, under one rule."
+        )
+    return next(iter(rules), None)
+
+
+def _sources(rows: pd.DataFrame) -> str:
+    return listed(sorted(rows["source"].unique()), 4)

@@ -1,0 +1,92 @@
+"""Which rows are wanted. The others go before their values are judged."""
+
+from collections.abc import Collection, Iterable, Mapping
+
+from bayes_horizon.data.notes import Notes, counted
+from bayes_horizon.data.table import Table, as_text
+from bayes_horizon.errors import InputError, listed, nearest
+
+
+def is_human(agent: str) -> bool:
+    return agent.casefold() == "human"
+
+
+def distinct(tables: Iterable[Table], column: str) -> set[str]:
+    return {text for table in tables for text in table.distinct(column)}
+
+
+def without_humans(tables: list[Table], notes: Notes) -> list[Table]:
+    humans = set(filter(is_human, distinct(tables, "agent")))
+    kept, rows = _without(tables, "agent", humans)
+    if rows:
+        notes.add(
+            "human_runs",
+            f"Set aside {counted(rows, 'row')} of the alias 'human', which holds the baseliners "
+            "and is no agent.",
+        )
+    return kept
+
+
+def excluding(
+    tables: list[Table],
+    tasks: Iterable[str],
+    agents: Iterable[str],
+    new_names: Mapping[str, str],
+    notes: Notes,
+) -> list[Table]:
+    """An agent can be excluded by the name in the data or by the one that it is given."""
+    options = [("task", "task_id", tasks, {}), ("agent", "agent", agents, new_names)]
+    present = {column: distinct(tables, column) for _, column, _, _ in options}
+    for noun, column, names, renamed in options:
+        asked = {as_text(name) for name in ([names] if isinstance(names, str) else names)}
+        known = present[column] | {renamed.get(name, name) for name in present[column]}
+        if unknown := sorted(asked - known):
+            raise InputError(
+                f"--exclude-{noun} {unknown[0]!r} matches no {noun}. {nearest(unknown[0], known)}"
+            )
+        matching = {name for name in present[column] if {name, renamed.get(name)} & asked}
+        tables, rows = _without(tables, column, matching)
+        if asked:
+            notes.add(
+                "excluded",
+                f"Left out {counted(len(asked), noun)} ({counted(rows, 'row')}) as asked: "
+                f"{listed(sorted(asked))}.",
+            )
+    return tables
+
+
+def one_suite(tables: list[Table], asked: str | None, notes: Notes) -> tuple[list[Table], str]:
+    """The rows of one suite, and its label. Rows that name no suite are taken to belong."""
+    asked = as_text(asked)
+    found = distinct(tables, "suite")
+    labels = sorted(found - {""})
+    if len(labels) > 1:
+        if asked not in labels:
+            raise InputError(
+                f"The input holds {len(labels)} suites, {listed(labels)}, and horizons on "
+                f"different suites are not comparable. Pick one of them with --suite LABEL."
+            )
+        others = [label for label in labels if label != asked]
+        tables, rows = _without(tables, "suite", others)
+        notes.add("suite_picked", f"Left out {counted(rows, 'row')} of the suite {listed(others)}.")
+        labels = [asked]
+    stated = labels[0] if labels else ""
+    label = asked or stated
+    if "simulated" in stated.casefold() and "simulated" not in label.casefold():
+        label += " (simulated)"
+    if stated and label != stated:
+        notes.add("suite_renamed", f"The data names its suite {stated!r}. It is now {label!r}.")
+    if stated and "" in found:
+        silent = sorted(table.name for table in tables if "" in table.distinct("suite"))
+        notes.add(
+            "suite_assumed",
+            f"Rows of {listed(silent, 4)} name no suite, and are taken to be of {label!r}.",
+        )
+    return tables, label
+
+
+def _without(tables: list[Table], column: str, names: Collection[str]) -> tuple[list[Table], int]:
+    if not names:
+        return tables, 0
+    kept = [table.where(~table.text(column).isin(names)) for table in tables]
+    return kept, sum(len(old.cells) - len(new.cells) for old, new in zip(tables, kept, strict=True))

@@ -1,0 +1,150 @@
+"""Tables about tasks and about agents, which are joined to the results."""
+
+from collections.abc import Collection, Mapping
+
+import pandas as pd
+
+from bayes_horizon.data import values
+from bayes_horizon.data.columns import AGENTS, TASK_FACTS, TASKS, Vocabulary
+from bayes_horizon.data.facts import agreed
+from bayes_horizon.data.notes import Notes, counted
+from bayes_horizon.data.rows import outcomes, place_columns, release_dates, task_columns, with_names
+from bayes_horizon.data.selection import is_human
+from bayes_horizon.data.sources import Loader, Source
+from bayes_horizon.data.table import Table
+from bayes_horizon.errors import InputError, listed, nearest
+
+AGENT_FACTS = ("model", "scaffold", "release_date", "new_name")
+
+
+def read_tasks(source: Source, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
+    """Time, family, `human_source` and `n_baselines` by task id. What is not said is NaN."""
+    return tasks_in(side_tables(source, TASKS.choosing(columns), Notes()), Notes())
+
+
+def read_agents(source: Source, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
+    """Model, scaffold, release date and `new_name` by agent. What is not said is NaN."""
+    return agents_in(side_tables(source, AGENTS.choosing(columns), Notes()))
+
+
+def new_names(agents: pd.DataFrame) -> dict[str, str]:
+    """The agents that a table from `read_agents` renames, each with its new name."""
+    return agents["new_name"].dropna().to_dict()
+
+
+def side_tables(
+    source: Source | None, vocabulary: Vocabulary, notes: Notes, refresh: bool = False
+) -> list[Table]:
+    tables = []
+    for found in Loader(vocabulary, notes, refresh).load([] if source is None else source):
+        if not isinstance(found, Table):
+            raise InputError(f"{found.name} is an Inspect log. Give it as a SOURCE.")
+        tables.append(vocabulary.recognise(found, notes))
+        if tables[-1].cells.empty:
+            raise InputError(f"{found.name} has a header and no rows. Fill it, or leave it out.")
+    return tables
+
+
+def tasks_in(tables: list[Table], notes: Notes) -> pd.DataFrame:
+    parts = [place_columns(table) | _task_columns(table, notes) for table in tables]
+    return _facts(parts, "task_id", TASK_FACTS, notes)
+
+
+def agents_in(tables: list[Table]) -> pd.DataFrame:
+    parts = [
+        {
+            **place_columns(table),
+            **{name: table.text(name) for name in ("agent", "model", "scaffold")},
+            "release_date": release_dates(table),
+            "new_name": table.parsed("new_name", values.name, str),
+        }
+        for table in map(with_names, tables)
+    ]
+    return _facts(parts, "agent", AGENT_FACTS, Notes())
+
+
+def _facts(
+    parts: list[dict[str, pd.Series]], key: str, facts: tuple[str, ...], notes: Notes
+) -> pd.DataFrame:
+    if not parts:
+        return pd.DataFrame(columns=list(facts))
+    rows = pd.concat(map(pd.DataFrame, parts), ignore_index=True)
+    rows = rows.astype(dict.fromkeys(rows.select_dtypes("category"), "str"))
+    said = {fact: agreed(rows, key, fact, "Correct one.", notes) for fact in facts}
+    return pd.DataFrame(said, index=pd.Index(rows[key].unique())).sort_index()
+
+
+def _task_columns(table: Table, notes: Notes) -> dict[str, pd.Series]:
+    """In a table of runs, a task's baselines are the successful runs of the alias `human`."""
+    columns = task_columns(table, notes)
+    human = table.parsed("agent", is_human, bool)
+    if "n_baselines" in table or not human.any():
+        return columns
+    counts = human & (columns["human_source"] != "estimate")  # an estimate rests on none of them
+    if "score_binarized" in table:
+        counts &= outcomes(table, "score_binarized") == 1
+    if "run_id" in table:
+        counts &= ~table.cells.duplicated(["run_id", "task_id"]) | (table.text("run_id") == "")
+    baselines = counts.groupby(columns["task_id"]).transform("sum")
+    notes.add(
+        "baselines_counted",
+        f"{table.name} holds {counted(counts.sum(), 'successful baseline run')}, on "
+        f"{counted(columns['task_id'][counts].nunique(), 'task')}. They give n_baselines.",
+    )
+    return columns | {"n_baselines": baselines.where(baselines > 0)}
+
+
+def for_agents(side: pd.DataFrame, rows: pd.DataFrame, option: str, notes: Notes) -> pd.DataFrame:
+    """A side table's facts for each agent of `rows`, where `old_name` is its name in the data.
+
+    A row that names a model dates every agent of that model which has no row of its own.
+    """
+    if side.empty:
+        return side
+    names = (
+        rows[["agent", "old_name", "model"]]
+        .drop_duplicates()
+        .sort_values(["agent", "old_name", "model"])
+    )
+    found = pd.concat(
+        [
+            side.reindex(names["agent"]).set_axis(names["agent"]),
+            side.reindex(names["old_name"]).set_axis(names["agent"]),
+            side.reindex(names["model"])[["release_date"]].set_axis(names["agent"]),
+        ]
+    )
+    matched = names["agent"][names.isin(set(side.index)).any(axis=1)]
+    note_unmatched(
+        option,
+        "agent",
+        side.index,
+        set(names.to_numpy().flat),
+        set(names["agent"]) - set(matched),
+        notes,
+    )
+    return found.groupby(level=0).first()
+
+
+def note_unmatched(
+    option: str,
+    noun: str,
+    offered: Collection[str],
+    used: Collection[str],
+    lacking: Collection[str],
+    notes: Notes,
+) -> None:
+    """Names the rows that matched nothing, and the tasks or agents that no row matched."""
+    spare = sorted(set(offered) - set(used))
+    if spare:
+        notes.add(
+            "unmatched_rows",
+            f"No {noun} matches {counted(len(spare), 'row')} of {option}: {listed(spare, 5)}.",
+        )
+    if lacking:
+        offers = ((name, nearest(name, spare)) for name in sorted(lacking)[:5] if spare)
+        hints = [f" For {name!r}: {offer}" for name, offer in offers if offer.startswith("Did")]
+        notes.add(
+            f"unmatched_{noun}s",
+            f"{option} has no row for {counted(len(lacking), noun)}: "
+            f"{listed(sorted(lacking), 5)}.{''.join(hints)}",
+        )

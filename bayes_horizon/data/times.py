@@ -1,0 +1,122 @@
+"""Human times and release dates, from text as people write it."""
+
+import datetime as dt
+import math
+import re
+from collections.abc import Iterable
+
+from bayes_horizon.data.table import Unreadable
+from bayes_horizon.data.values import NUMBER, Numbers, is_missing
+from bayes_horizon.units import MINUTES_IN
+
+# Days are left out: in a table, one could be 8 hours or 24.
+UNITS = {unit: minutes for unit, minutes in MINUTES_IN.items() if minutes <= 60}
+UNITS |= dict.fromkeys(["ms", "millis", "milliseconds"], 1 / 60_000)
+
+_PART = re.compile(rf"({NUMBER})\s*([a-z]+)\.?[\s,]*")
+_CLOCK = re.compile(r"(?:(\d{1,6}) days?,? )?(\d{1,6}):([0-5]\d):([0-5]\d(?:\.\d+)?)")
+
+_TIME_OF_DAY = r"(?:(?:t|,? +)\d\d?:\d\d.*)?"
+_YEAR_FIRST = re.compile(r"(\d{4})[-/. 年]+(\d\d?)[-/. 月]+(\d\d?)[.日]?" + _TIME_OF_DAY)
+_YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)" + _TIME_OF_DAY)
+_EXCEL_DAY_ZERO = dt.date(1899, 12, 30)
+_LONGEST_VALUE = 100
+
+
+def minutes(text: str, numbers: Numbers, unit: float | None) -> float:
+    """Minutes in a human time, or NaN. A bare number is in `unit`, which its column names."""
+    if is_missing(text):
+        return math.nan
+    text = text[:_LONGEST_VALUE].lower()
+    if clock := _CLOCK.fullmatch(text):
+        sizes = zip(clock.groups("0"), (24 * 60, 60, 1, 1 / 60), strict=True)
+        parts = [(float(amount), size) for amount, size in sizes]
+    elif ":" in text:
+        raise Unreadable("which could be hours or minutes. Write it as 1:30:00 or as 90 min.")
+    elif text[-1].isalpha() or text[-2:-1].isalpha():
+        parts = _with_units(text.removeprefix("pt"), numbers)
+    elif unit is None:
+        raise Unreadable(
+            "and neither the value nor the column's name gives a unit. Say which with --column "
+            "human_minutes=THEIRS, human_seconds=THEIRS or human_hours=THEIRS."
+        )
+    else:
+        parts = [(numbers.number(text), unit)]
+    total = sum(amount * size for amount, size in parts)
+    if not 0 < total < math.inf:
+        raise Unreadable(
+            "and a human time must be positive. Correct it, or leave the task out with "
+            "--exclude-task."
+        )
+    converted = any(size != 1 for _, size in parts)
+    return float(f"{total:.14g}") if converted else total  # 0.1 h is 6 min, with no stray digit
+
+
+def _with_units(text: str, numbers: Numbers) -> list[tuple[float, float]]:
+    parts = _PART.findall(text)
+    if _PART.sub("", text) or not all(unit in UNITS for _, unit in parts):
+        raise Unreadable(
+            "which is not a time in seconds, minutes or hours. Write a positive one, such as 90, "
+            "45 s or 1 h 30 min."
+        )
+    return [(numbers.number(amount), UNITS[unit]) for amount, unit in parts]
+
+
+def day_comes_first(texts: Iterable[str]) -> bool | None:
+    """The order of day and month that a column's dates prove, if they prove just one."""
+    found = [match for text in texts if (match := _YEAR_LAST.fullmatch(text.lower()))]
+    orders = {int(each[1]) > 12 for each in found if max(int(each[1]), int(each[3])) > 12}
+    if not orders and all(each[2] == "." for each in found):  # nobody writes month.day.year
+        return True
+    return orders.pop() if len(orders) == 1 else None
+
+
+def iso_date(text: str, day_first: bool | None) -> str:
+    if is_missing(text) or text.casefold() in ("unknown", "tbd", "unreleased"):
+        return ""
+    try:
+        date = _date(text[:_LONGEST_VALUE].lower().removeprefix("'"), day_first)
+    except Unreadable:
+        raise
+    except (ValueError, OverflowError):
+        date = dt.date.min
+    if not 1950 <= date.year <= 2200:
+        raise Unreadable("which is not a whole date. Write it as 2025-04-03, or leave it empty.")
+    return date.isoformat()
+
+
+def _date(text: str, day_first: bool | None) -> dt.date:
+    if found := _YEAR_FIRST.fullmatch(text):
+        return dt.date(*map(int, found.groups()))
+    if found := _YEAR_LAST.fullmatch(text):
+        first, second, year = int(found[1]), int(found[3]), int(found[4])
+        if max(first, second) > 12:
+            day_first = first > 12
+        if (day_first is None and first != second) or (found[2] == "-" and year < 100):
+            raise Unreadable(
+                "which is ambiguous: nothing in the column settles the order of day, month and "
+                "year. Write dates as YYYY-MM-DD."
+            )
+        day, month = (first, second) if day_first else (second, first)
+        return dt.date(year + 2000 * (year < 100), month, day)
+    if found := re.fullmatch(r"(\d+)(?:[.,]\d+)?", text):
+        return _numbered_date(found[1])
+    if not re.search("jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", text):
+        raise ValueError(text)
+    from dateutil.parser import parse
+
+    # A part that the text lacks is taken from the default, and then the two differ.
+    defaults = (dt.datetime(2000, 1, 1), dt.datetime(2004, 3, 3))
+    (date,) = {parse(text.upper(), default=each, ignoretz=True).date() for each in defaults}
+    return date
+
+
+def _numbered_date(digits: str) -> dt.date:
+    """20250403, Excel's count of days, or Unix time as pandas writes it in JSON."""
+    if len(digits) == 8:
+        return dt.date.fromisoformat(digits)
+    if 36_526 <= int(digits) < 73_051:  # this century
+        return _EXCEL_DAY_ZERO + dt.timedelta(int(digits))
+    if len(digits) in (10, 13, 16, 19):
+        return dt.datetime.fromtimestamp(int(digits[:10]), dt.UTC).date()
+    raise ValueError(digits)

@@ -1,0 +1,140 @@
+"""Numbers, scores and names, from text as people write it."""
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from bayes_horizon.data.table import NESTED, Unreadable
+
+_NULLS = {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", r"\N"}
+_MISSING = {null.casefold() for null in _NULLS} | {"nat", "nil", "-", "–", "—", ".", "?"}
+
+_YES = "true t yes y on wahr vrai verdadero vero waar ja oui ✓ ✔ ✅"
+_NO = "false f no n off falsch faux falso onwaar nein non ✗ ✘ ❌"
+_PASS = "c correct pass passed success succeeded successful solved resolved"
+_FAIL = "i incorrect fail failed failure unsuccessful unsolved unresolved noanswer"
+_TRUTH = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
+_OUTCOME = _TRUTH | dict.fromkeys(_PASS.split(), True) | dict.fromkeys(_FAIL.split(), False)
+
+_PLAIN = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
+_EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_GROUPED = re.compile(
+    r"[+-]?[1-9]\d{0,2}([., '’\xa0\u202f\u2009])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?"
+)
+NUMBER = r"[\d.,]*\d"
+_MOST_RUNS = 10**9
+
+
+def is_missing(text: str) -> bool:
+    return text.casefold() in _MISSING
+
+
+def name(text: str) -> str:
+    """A name is kept as typed, be it `007` or `NA`."""
+    if text == NESTED:
+        raise Unreadable("where one name belongs. Give each its own row.")
+    return text
+
+
+def required_name(text: str) -> str:
+    if not text:
+        raise Unreadable("and every row needs one. Fill it in, or remove the row.")
+    return name(text)
+
+
+def label(text: str) -> str:
+    """A name that may be unknown, which R and databases write as NA or NULL."""
+    return "" if text in _NULLS else name(text)
+
+
+def mark(text: str) -> bool:
+    """Whether a run is marked as cheating."""
+    if re.fullmatch(r"[01](?:[.,]0*)?", text):
+        return text[0] == "1"
+    if text.casefold() not in _TRUTH and not is_missing(text):
+        raise Unreadable("which is neither true nor false. Write 1, 0, true or false.")
+    return _TRUTH.get(text.casefold(), False)
+
+
+def rule(rules: tuple[str, ...], text: str) -> str:
+    if text.casefold() not in rules and not is_missing(text):
+        raise Unreadable(f"which is not a rule. Write {' or '.join(rules)}.")
+    return "" if is_missing(text) else text.casefold()
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Reads the numbers of one column. `marks` are the decimal marks that it is seen to use."""
+
+    marks: frozenset[str]
+
+    @classmethod
+    def like(cls, texts: Iterable[str], separator: str = "") -> Self:
+        numbers = re.findall(NUMBER, "\n".join(texts))
+        marks = {_decimal_mark(number) for number in numbers if not _EITHER.fullmatch(number)}
+        # Semicolons are what a spreadsheet writes where the comma is the decimal mark.
+        return cls(frozenset(marks - {""} or ({".", ","} if separator == ";" else set())))
+
+    def number(self, text: str) -> float:
+        text = text.replace("−", "-").removeprefix("'")
+        if _EITHER.fullmatch(text):
+            if len(self.marks) != 1 and (self.marks or "," in text):
+                raise Unreadable(
+                    f"which is ambiguous: {text.replace(',', '.')} with a decimal mark, or "
+                    f"{re.sub('[.,]', '', text)} with a thousands separator. Write it with no "
+                    "separator, or with a fourth decimal."
+                )
+            if self.marks and text[-4] not in self.marks:
+                text = text.replace(text[-4], "")
+        elif grouped := _GROUPED.fullmatch(text):
+            text = text.replace(grouped[1], "")
+        text = text.replace(",", ".")
+        if not _PLAIN.fullmatch(text) or math.isinf(number := float(text)):
+            raise Unreadable("which is not a number. Correct it, or remove the row.")
+        return number
+
+    def count(self, text: str) -> int:
+        number = self.number(text)
+        if not (0 <= number <= _MOST_RUNS and number.is_integer()):
+            raise Unreadable(f"which is no count. Give a whole number from 0 to {_MOST_RUNS:,}.")
+        return int(number)
+
+    def optional_count(self, text: str) -> int:
+        return 0 if is_missing(text) else self.count(text)
+
+    def outcome(self, text: str, threshold: float | None, p_passes: bool) -> float:
+        """1 for a success, 0 for a failure, and NaN for a run with no score."""
+        word = text.casefold()
+        if is_missing(word) or word in ("error", "errored"):
+            return math.nan
+        if word in _OUTCOME or (word == "p" and p_passes):
+            return _OUTCOME.get(word, True)
+        score = 0.5 if word in ("p", "partial") else self._score(text)
+        if score < 0:
+            raise Unreadable("and no score is negative. Leave it empty if the run had an error.")
+        if threshold is not None:
+            return score >= threshold
+        if score not in (0, 1):
+            raise Unreadable(
+                "which is neither a pass nor a failure. Say what passes with --threshold X, or "
+                "add a column score_binarized."
+            )
+        return score
+
+    def _score(self, text: str) -> float:
+        if not re.search(r"\d", text):
+            raise Unreadable(
+                "which is no score that we know. Write 1 or 0, true or false, pass or fail, or "
+                "C or I, and leave it empty if the run had an error."
+            )
+        return self.number(text[:-1].strip()) / 100 if text.endswith("%") else self.number(text)
+
+
+def _decimal_mark(number: str) -> str:
+    """The mark that a number which can be read in only one way shows to be the decimal one."""
+    marks = re.sub(r"\d", "", number)
+    if len(marks) > 1 and len(set(marks)) == 1:
+        return "." if marks[0] == "," else ","
+    return marks[-1:]
