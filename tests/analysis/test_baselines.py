@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+
+import bayes_horizon as bh
+from bayes_horizon.analysis.baselines import curve_rates, shared_slope_fits
+from bayes_horizon.analysis.logistic import crossing, metr_weights, point_fits
+
+
+def test_one_agent_has_metrs_own_curve(small_simulation):
+    data = small_simulation.data
+    alone = data.where(data.cells["agent"] == "sim-4")
+    np.testing.assert_allclose(shared_slope_fits(alone), point_fits(alone), atol=1e-5)
+
+
+def test_every_agents_weighted_residuals_sum_to_zero(small_simulation):
+    data = small_simulation.data
+    counts, curves = data.counts, shared_slope_fits(data)
+    residuals = counts["n_successes"] / counts["n_runs"] - curve_rates(curves, counts)
+    assert curves["slope"].nunique() == 1
+    assert (residuals * metr_weights(data)).groupby(counts["agent"]).sum().abs().max() < 1e-7
+
+
+def test_it_recovers_a_plain_logistic_world():
+    world = bh.World(runs=500, rho=0, family_scale=0, task_scale=0)
+    truth = bh.simulate(bh.lineage(5), world)
+    curves = shared_slope_fits(truth.data)
+    assert curves["slope"].iloc[0] == pytest.approx(-world.kappa, abs=0.01)
+    np.testing.assert_allclose(crossing(curves, 0.5), np.log2(truth.agents["minutes"]), atol=0.05)
+
+
+def test_an_agent_with_one_outcome_has_no_curve_and_moves_no_other(small_simulation):
+    data = small_simulation.data
+    first = data.cells["agent"] == "sim-1"
+    failing = bh.Dataset(data.cells.assign(n_successes=data.cells["n_successes"] * ~first))
+    curves = shared_slope_fits(failing)
+    assert curves.loc["sim-1"].isna().all()
+    np.testing.assert_allclose(curves.dropna(), shared_slope_fits(data.where(~first)))
+    assert shared_slope_fits(failing.where(first)).isna().all(axis=None)
