@@ -1,0 +1,72 @@
+"""What `compare` returns."""
+
+from typing import Literal
+
+from bayes_horizon.results import Interval, Provenance, Record, Result
+
+type Difference = Literal["suite", "scaffold", "cheating"]
+
+
+class AgentPair(Record):
+    """The horizon of `a` over that of `b`. Across fits, `a` is of the first fit."""
+
+    a: str
+    b: str
+    minutes_a: Interval
+    minutes_b: Interval
+    flags_a: tuple[str, ...]
+    flags_b: tuple[str, ...]
+    horizon_ratio: Interval
+    p_greater: float
+    winner: Literal["a", "b"] | None
+    flags: tuple[str, ...]
+
+
+class Rank(Record):
+    """`probabilities` has one entry for each rank, from the longest horizon down."""
+
+    agent: str
+    minutes: Interval
+    flags: tuple[str, ...]
+    rank: Interval
+    probabilities: tuple[float, ...]
+
+
+class Overlap(Record):
+    """Counts of tasks, from the first suite to the second. Re-timed tasks are among the shared."""
+
+    shared: int
+    retimed: int
+    removed: int
+    added: int
+
+
+class Step(Record):
+    """How far one cause moves the median horizon, and the horizon after it."""
+
+    cause: Literal["removed_tasks", "retimed_tasks", "new_runs", "model", "added_tasks"]
+    doublings: float
+    minutes: Interval
+
+
+class Change(Record):
+    """One agent's median from the first fit to the second. The steps sum to `doublings`."""
+
+    a: str
+    b: str
+    doublings: float
+    steps: tuple[Step, ...]
+
+
+class Comparison(Result):
+    """Within a fit it has `ranks`. Across fits it has `other`, `tasks` and perhaps `breakdown`."""
+
+    comparable: bool
+    differences: tuple[Difference, ...]
+    reliability: float
+    interval: float
+    pairs: tuple[AgentPair, ...]
+    ranks: tuple[Rank, ...] = ()
+    other: Provenance | None = None
+    tasks: Overlap | None = None
+    breakdown: tuple[Change, ...] = ()

@@ -1,0 +1,5 @@
+"""Scaffold effects: `links` says what the design can answer, and `draws` gives the answers."""
+
+from bayes_horizon.analysis.scaffolds.records import Scaffolds
+
+__all__ = ["Scaffolds"]
