@@ -12,8 +12,8 @@ from bayes_horizon.analysis.frontier import (
     beats_shuffled_dates,
     doubling_days,
     least_squares,
-    minutes_of,
 )
+from bayes_horizon.analysis.horizons import minutes_of
 from bayes_horizon.analysis.logistic import bootstrap_fits, crossing, point_fits
 from bayes_horizon.analysis.scope import Date, Length, Scope, no_trend
 from bayes_horizon.data.dataset import Dataset

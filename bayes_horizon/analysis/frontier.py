@@ -114,11 +114,6 @@ def doubling_days(slope: np.ndarray) -> np.ndarray:
     return np.divide(1, slope, out=np.full(np.shape(slope), np.inf), where=slope > 0)
 
 
-def minutes_of(horizons: ArrayLike) -> np.ndarray:
-    with np.errstate(over="ignore"):
-        return np.exp2(horizons)
-
-
 def beats_shuffled_dates(frontier: Frontier, rng: np.random.Generator) -> np.ndarray:
     """Whether each draw's trend is stronger than it is with the dates shuffled.
 

@@ -47,14 +47,6 @@ def stacked(draws: xr.DataArray) -> np.ndarray:
     return draws.to_numpy().reshape(-1, *draws.shape[2:])
 
 
-def by_chain(fit: Fit, draws: np.ndarray, **coords: object) -> xr.DataArray:
-    """The inverse of `stacked`. `coords` name the axes after the first."""
-    posterior = fit.trace["posterior"]
-    chain, draw = posterior["chain"].to_numpy(), posterior["draw"].to_numpy()
-    values = draws.reshape(len(chain), len(draw), *draws.shape[1:])
-    return xr.DataArray(values, {"chain": chain, "draw": draw} | coords, ["chain", "draw", *coords])
-
-
 def trend_lines(
     fit: Fit,
     since: Date | None = None,
@@ -80,7 +72,7 @@ def doubling_time(
     undated data gives only infinities. `trend` says why, and whether chance could explain a trend.
     """
     lines = trend_lines(fit, since, reliability=reliability, trend_limit=trend_limit)
-    days = by_chain(fit, doubling_days(lines.slope))
+    days = fit.by_chain(doubling_days(lines.slope))
     return days.rename("doubling_days").assign_attrs(units="days")
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from bayes_horizon.analysis.forecast.paths import Projection
-from bayes_horizon.analysis.frontier import FEWEST_POINTS, Frontier, fitted_lines, minutes_of
+from bayes_horizon.analysis.frontier import FEWEST_POINTS, Frontier, fitted_lines
+from bayes_horizon.analysis.horizons import minutes_of
 from bayes_horizon.analysis.scope import Scope
 from bayes_horizon.results import Interval, Record, quantiles
 

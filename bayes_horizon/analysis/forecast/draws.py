@@ -10,10 +10,10 @@ import numpy as np
 import xarray as xr
 
 from bayes_horizon.analysis.forecast.paths import YEARS_AHEAD, Paths, Projection
-from bayes_horizon.analysis.frontier import doubling_days, minutes_of
-from bayes_horizon.analysis.horizons import log2_horizons
+from bayes_horizon.analysis.frontier import doubling_days
+from bayes_horizon.analysis.horizons import log2_horizons, minutes_of
 from bayes_horizon.analysis.scope import Date, Length, Scope
-from bayes_horizon.analysis.trend import by_chain, scope_of, stacked
+from bayes_horizon.analysis.trend import scope_of, stacked
 from bayes_horizon.errors import InputError
 from bayes_horizon.fitting import Fit
 from bayes_horizon.units import parse_date, parse_minutes
@@ -30,7 +30,7 @@ def forecast_paths(
     """The frontier horizon in minutes, as (chain, draw, date). An unbounded one is infinite."""
     wanted = parse_dates(dates)
     paths = _projection(fit, since, reliability, trend_limit).paths()
-    draws = by_chain(fit, minutes_on(paths, wanted), date=np.array(wanted, "datetime64[s]"))
+    draws = fit.by_chain(minutes_on(paths, wanted), date=np.array(wanted, "datetime64[s]"))
     return draws.rename("frontier_minutes").assign_attrs(units="minutes")
 
 
@@ -50,7 +50,7 @@ def forecast_reach(
     wanted = parse_lengths(lengths)
     paths = _projection(fit, since, reliability, trend_limit).paths()
     days = np.reshape([paths.reaches(np.log2(each)) for each in wanted], (-1, len(paths.horizons)))
-    draws = by_chain(fit, days.T, minutes=wanted)
+    draws = fit.by_chain(days.T, minutes=wanted)
     return draws.rename("reach_day").assign_attrs(units="ordinal day, where 0001-01-01 is 1")
 
 
@@ -63,7 +63,7 @@ def current_doubling_time(
 ) -> xr.DataArray:
     """The doubling time in days on the latest release date, over all shapes, as (chain, draw)."""
     days = doubling_days(_projection(fit, since, reliability, trend_limit).rate)
-    return by_chain(fit, days).rename("current_doubling_days").assign_attrs(units="days")
+    return fit.by_chain(days).rename("current_doubling_days").assign_attrs(units="days")
 
 
 def project(horizons: np.ndarray, scope: Scope, seed: int) -> Projection:
@@ -71,8 +71,9 @@ def project(horizons: np.ndarray, scope: Scope, seed: int) -> Projection:
     frontier = scope.frontier(horizons)
     if not frontier.has_enough_points:
         reasons = " ".join(note.message for note in [scope.too_few(), *scope.notes()])
-        remedy = "Give an earlier --since, or add" if scope.since else "Add"
-        raise InputError(f"No forecast can be made. {reasons} {remedy} dated agents to the fit.")
+        remedy = "Add dated agents to the fit" + ", or give an earlier --since" * bool(scope.since)
+        remedy += ", or give a longer --trend-limit" * bool(scope.over_limit)
+        raise InputError(f"No forecast can be made. {reasons} {remedy}.")
     return Projection.of(frontier, seed)
 
 

@@ -12,8 +12,8 @@ from bayes_horizon.analysis.forecast.backtest import backtest
 from bayes_horizon.analysis.forecast.draws import minutes_on, parse_dates, parse_lengths, project
 from bayes_horizon.analysis.forecast.paths import YEAR, Paths, Projection
 from bayes_horizon.analysis.forecast.shapes import SHAPES
-from bayes_horizon.analysis.frontier import Frontier, doubling_days, minutes_of
-from bayes_horizon.analysis.horizons import log2_horizons
+from bayes_horizon.analysis.frontier import Frontier, doubling_days
+from bayes_horizon.analysis.horizons import log2_horizons, minutes_of
 from bayes_horizon.analysis.logistic import crossing, point_fits
 from bayes_horizon.analysis.scope import Date, Length, Scope
 from bayes_horizon.analysis.trend import lines_of, scope_of, stacked, trend_of
@@ -73,7 +73,7 @@ def forecast(
         p_sped_up=np.mean(projection.growing & (projection.mixed.speedup > 1)),
         p_slowed=np.mean(projection.growing & (projection.mixed.speedup < 1)),
         doubling_by_start=tuple(_starts(horizons, scope, fit.seed, interval)),
-        limit_effect=_limit_effect(horizons, limited, fit.seed, interval),
+        limit_effect=_limit_effect(horizons, limited, projection, interval),
         backtest=backtest(horizons, estimates, scope, fit.seed, interval),
         fan=asked.fan(paths),
     )
@@ -161,13 +161,15 @@ def _starts(
 
 
 def _limit_effect(
-    horizons: np.ndarray, limited: Scope, seed: int, interval: float
+    horizons: np.ndarray, limited: Scope, shown: Projection, interval: float
 ) -> records.LimitEffect | None:
     def case(frontier: Frontier) -> records.LimitCase:
         day = frontier.days[-1] + int(YEAR)
-        minutes = minutes_of(Projection.of(frontier, seed).paths(day).at([day]))
+        same = np.array_equal(frontier.counted, shown.frontier.counted)
+        projection = shown if same else Projection.of(frontier, shown.seed)
+        minutes = minutes_of(projection.paths(day).at([day]))
         return records.LimitCase(
-            doubling_days=_doubling(frontier, seed, interval),
+            doubling_days=_doubling(frontier, shown.seed, interval),
             minutes_in_a_year=Interval.of(minutes, interval),
         )
 

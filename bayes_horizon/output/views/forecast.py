@@ -39,7 +39,7 @@ def _answers(result: Forecast) -> Iterator[Block]:
     yield Paragraph(
         f"Medians with {percent(result.interval)} intervals, from the trend {since}{without}. "
         f"On {result.as_of}, the latest release date, the frontier stood at "
-        f"{spanned(result.current_minutes, format_minutes).text} and doubled in "
+        f"{spanned(result.current_minutes, format_minutes).text} and was doubling every "
         f"{spanned(result.current_doubling_days, format_days).text}. "
         f"The suite's longest task takes {format_minutes(result.longest_task_minutes)}."
     )

@@ -1,0 +1,134 @@
+"""`forecast` on real fits of simulated suites."""
+
+import datetime as dt
+import json
+
+import numpy as np
+import pytest
+
+import bayes_horizon as bh
+from bayes_horizon.analysis.forecast import Forecast
+from bayes_horizon.data.simulate import SimulatedAgent, World, lineage, simulate
+from bayes_horizon.output.folder import stored_result
+from bayes_horizon.results import Interval
+
+WORLD = World(families=40, tasks=100, runs=4)
+
+
+@pytest.fixture(scope="module")
+def fit():
+    """Doubling every 130 days, to 1,500 minutes on 2026-05-26."""
+    return bh.fit(simulate(lineage(12, last_minutes=1500, scatter=0.2), WORLD).data, seed=1)
+
+
+@pytest.fixture(scope="module")
+def result(fit):
+    return bh.forecast(fit, on=["2027-05-26", "2024-01-01"], reach=["1 month", "10min"])
+
+
+def saved(fit, folder):
+    fit.save(folder / "posterior.nc")
+    return folder
+
+
+def test_the_true_trend_is_recovered(fit, result):
+    assert Interval.of(bh.doubling_time(fit)) == bh.trend(fit).doubling_days
+    assert result.doubling_by_start[0].doubling_days == bh.trend(fit).doubling_days
+    assert bh.trend(fit).doubling_days.holds(130)
+    assert result.current_doubling_days.holds(130)
+    assert result.on[0].minutes.holds(1500 * 2 ** (365 / 130))
+
+
+def test_reached_lengths_and_those_beyond_the_suite_are_marked(result):
+    month, short = result.reach
+    assert (month.minutes, month.beyond_suite, short.beyond_suite) == (167 * 60, True, False)
+    assert short.p_already_reached == 1
+    assert short.date.upper < result.as_of < month.date.median
+    assert result.on[0].p_beyond_suite > 0.9 > 0.1 > result.on[1].p_beyond_suite
+    assert [note.code for note in result.notes] == ["simulated", "already_reached", "beyond_suite"]
+
+
+def test_the_draws_are_those_that_the_result_summarises(fit, result):
+    paths = bh.forecast_paths(fit, [dt.date(2027, 5, 26), result.as_of])
+    assert paths.dims == ("chain", "draw", "date")
+    assert Interval.of(paths.sel(date="2027-05-26")) == result.on[0].minutes
+    assert (paths[..., 1] == bh.horizons(fit).max("agent")).all()
+    assert Interval.of(bh.current_doubling_time(fit)) == result.current_doubling_days
+    reached = bh.forecast_reach(fit, "167h")[..., 0] <= dt.date(2027, 5, 26).toordinal()
+    assert (reached.to_numpy() == (paths[..., 0] >= 167 * 60).to_numpy()).all()
+
+
+def test_the_fan_opens_from_todays_frontier(result):
+    minutes = np.array(result.fan.minutes)
+    assert result.fan.dates[0] == result.as_of
+    assert minutes[result.fan.levels.index(0.5), 0] == result.current_minutes.median
+    assert (minutes[:, 1:] >= minutes[:, :-1]).all()
+
+
+def test_the_limit_changes_the_trend_but_not_the_record(fit, result):
+    limited = bh.forecast(fit, trend_limit="3h")
+    assert limited.current_minutes == result.current_minutes
+    assert limited.limit_effect.kept.doubling_days == bh.trend(fit).doubling_days
+    assert limited.limit_effect.left_out.minutes_in_a_year == limited.on[1].minutes
+    assert limited.backtest.n < result.backtest.n
+
+
+def test_the_command_prints_and_stores_the_same_result(cli, fit, result, tmp_path):
+    asked = ["--on=2027-05-26", "--on=2024-01-01", "--reach=1 month", "--reach=10min"]
+    run = cli("forecast", saved(fit, tmp_path), *asked, "--json")
+    assert (run.status, json.loads(run.out)) == (0, result.to_dict())
+    assert stored_result(tmp_path, fit, Forecast) == result
+
+
+def test_the_terminal_shows_every_part(cli, fit, tmp_path):
+    text = cli("forecast", saved(fit, tmp_path), "--reliability=0.8", "--trend-limit=3h").out
+    for part in ("Simulated", "80% horizon", "changepoint", "Saturated agents", "Least squares"):
+        assert part in text
+
+
+@pytest.mark.parametrize(
+    ("option", "said"),
+    [
+        ("--on=soon", "not a date"),
+        ("--on=1999-01-01", "first release"),
+        ("--on=9999-01-01", "100 years"),
+        ("--reach=-1h", "not a length"),
+        ("--reliability=80", "between 0 and 1"),
+        ("--interval=0", "between 0 and 1"),
+        ("--since=2026-01-01", "earlier --since"),
+        ("--trend-limit=1s", "longer --trend-limit"),
+    ],
+)
+def test_bad_options_exit_2_and_store_nothing(cli, fit, tmp_path, option, said):
+    run = cli("forecast", saved(fit, tmp_path), option)
+    assert (run.status, run.out) == (2, "")
+    assert said in run.err
+    assert [path.name for path in tmp_path.iterdir()] == ["posterior.nc"]
+
+
+def history(minutes, years):
+    pairs = enumerate(zip(minutes, years, strict=True))
+    agents = [SimulatedAgent(f"a{i}", each, f"{year}-01-01") for i, (each, year) in pairs]
+    return bh.fit(simulate(agents, WORLD).data, seed=1)
+
+
+@pytest.mark.parametrize(
+    ("minutes", "years"),
+    [([100, 30, 10, 3], range(2020, 2024)), ([3, 10, 30, 100], [2020, 2020, 2021, 2021])],
+    ids=["falling", "two dates"],
+)
+def test_a_history_with_no_rate_of_growth_is_refused(minutes, years):
+    with pytest.raises(bh.InputError, match="three dated frontier agents"):
+        bh.forecast(history(minutes, years))
+
+
+def test_a_flat_history_is_not_taken_for_growth():
+    fit = history([20] * 20, range(2005, 2025))
+    assert "no_trend" in [note.code for note in bh.trend(fit).notes]
+    try:
+        result = bh.forecast(fit, reach="8h")
+    except bh.InputError as error:
+        assert "three dated frontier agents" in str(error)
+    else:
+        assert result.reach[0].date.upper is None
+        assert "no_trend" in [note.code for note in result.notes]
