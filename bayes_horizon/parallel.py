@@ -1,14 +1,27 @@
 """Many fits at once, on any `concurrent.futures.Executor`."""
 
-import multiprocessing
 import os
 import signal
+import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
+from multiprocessing import resource_tracker
+from typing import Any
 
+import loky
+from threadpoolctl import threadpool_limits
+
+from bayes_horizon.errors import InputError
 from bayes_horizon.results import Progress, no_progress
+
+_CONNECT_SECONDS = 5
+_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
+_in_job = ContextVar("in_job", default=False)
 
 
 @dataclass(frozen=True)
@@ -19,9 +32,8 @@ class Failure:
 
 
 def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """The cores that the caller may fill. A job has one, since other jobs run beside it."""
+    return 1 if _in_job.get() else loky.cpu_count()
 
 
 def run_jobs[T](
@@ -32,35 +44,125 @@ def run_jobs[T](
 ) -> list[T | Failure]:
     """The result of each picklable job, in order. Local processes run them by default."""
     with ExitStack() as stack:
-        executor = executor or stack.enter_context(local_processes())
-        futures = [executor.submit(job) for job in jobs]
+        executor = executor or stack.enter_context(executor_for(None))
+        stack.enter_context(threadpool_limits(1))  # for an executor of threads in this process
+        progress(stage, 0)
+        futures = [_submit(executor, job) for job in jobs]
         for future in futures:
             stack.callback(future.cancel)
-        progress(stage, 0)
         for done, _ in enumerate(as_completed(futures), 1):
             progress(stage, done / len(futures))
-        return [
-            Failure(f"{type(error).__name__}: {error}")
-            if (error := future.exception())
-            else future.result()
-            for future in futures
-        ]
+        return [_outcome(future) for future in futures]
+
+
+def executor_for(address: str | None) -> AbstractContextManager[Executor]:
+    """The Dask cluster whose scheduler is at `address`, or without one, local processes."""
+    return _dask_cluster(address) if address else _LocalProcesses()
+
+
+def _submit[T](executor: Executor, job: Callable[[], T]) -> Future[T]:
+    try:
+        return executor.submit(_on_one_core, job)
+    except Exception as error:  # the executor has broken, or cannot send this job
+        refused: Future[T] = Future()
+        refused.set_exception(error)
+        return refused
+
+
+def _on_one_core[T](job: Callable[[], T]) -> T:
+    token = _in_job.set(True)
+    try:
+        return job()
+    finally:
+        _in_job.reset(token)
+
+
+def _outcome[T](future: Future[T]) -> T | Failure:
+    if future.cancelled():
+        return Failure("The executor cancelled the job, or lost its scheduler.")
+    if error := future.exception():
+        return Failure(f"{type(error).__name__}: {' '.join(str(error).split())}")
+    return future.result()
 
 
 @contextmanager
-def local_processes() -> Iterator[Executor]:
-    """One worker process for each core. An interruption ends them at once."""
-    before = set(multiprocessing.active_children())
-    # A forked child would inherit the sampler's threads in a broken state.
-    context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(available_cores(), context, _leave_ctrl_c_to_parent) as executor:
+def _dask_cluster(address: str) -> Iterator[Executor]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError(
+            "--scheduler needs Dask. Install it with: pip install 'bayes-horizon[dask]'"
+        ) from None
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address!r}: {error}. Give the address that "
+            "`dask scheduler` prints, or leave out --scheduler to use this machine's cores."
+        ) from None
+    try:
+        yield client.get_executor(pure=False)
+    finally:
+        client.close()
+
+
+class _LocalProcesses(ThreadPoolExecutor):
+    """A thread for each core, which hands its jobs to a worker process of its own.
+
+    In one shared pool, a worker that died would fail every job that had not finished.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(available_cores())
+        self._pools: dict[int, loky.ProcessPoolExecutor] = {}
+        self._starting = threading.Lock()
+        self._stopped = False
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        return super().submit(self._in_worker, partial(fn, *args, **kwargs))
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
         try:
-            yield executor
-        except BaseException:
-            for worker in set(multiprocessing.active_children()) - before:
-                worker.terminate()
-            raise
+            self.shutdown(wait=not error, cancel_futures=bool(error))
+        finally:
+            with self._starting:
+                self._stopped = True
+            for pool in list(self._pools.values()):
+                pool.shutdown(kill_workers=bool(error))
+
+    def _in_worker(self, job: Callable[[], Any]) -> Any:
+        thread = threading.get_ident()
+        with self._starting:
+            if self._stopped:
+                raise RuntimeError("The workers were stopped.")
+            if thread not in self._pools:
+                self._pools[thread] = _pool_of_one()
+            future = self._pools[thread].submit(job)
+        if isinstance(future.exception(), loky.BrokenProcessPool):
+            del self._pools[thread]
+        return future.result()
 
 
-def _leave_ctrl_c_to_parent() -> None:
+def _pool_of_one() -> loky.ProcessPoolExecutor:
+    """Unlike the standard library's workers, loky's do not run the user's script again."""
+    pool = loky.ProcessPoolExecutor(
+        1, initializer=_follow_parent, initargs=(os.getpid(),), env=_ONE_THREAD
+    )
+    if hasattr(signal, "pthread_sigmask"):
+        # The worker inherits this thread's mask, so it is deaf to Ctrl-C even while it starts.
+        resource_tracker.ensure_running()  # which would otherwise start later and undo the mask
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    return pool
+
+
+def _follow_parent(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()

@@ -20,3 +20,7 @@ TrendLimit = Annotated[
     str | None,
     Option(metavar="LENGTH", help="Leave longer horizons out of the trend. METR uses 16h."),
 ]
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Refit on this Dask cluster. Default: this machine's cores."),
+]
