@@ -6,6 +6,7 @@ from .analysis.forecast import forecast_reach as forecast_reach
 from .analysis.horizons import horizons as horizons
 from .analysis.horizons import success_probability as success_probability
 from .analysis.horizons import typical_task_horizons as typical_task_horizons
+from .analysis.stress import stress as stress
 from .analysis.summary import Summary as Summary
 from .analysis.summary import summarise as summarise
 from .analysis.summary import summary as summary

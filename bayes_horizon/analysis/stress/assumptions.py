@@ -1,0 +1,62 @@
+"""The other assumptions under which a fit is made again."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from bayes_horizon.analysis.stress.records import Kind
+from bayes_horizon.data.dataset import CheatingRule, Dataset
+from bayes_horizon.model.design import Design
+from bayes_horizon.model.spec import Spec, load_spec, model_names
+
+PRIOR_FACTOR = 2.0
+
+_CHEATING: dict[CheatingRule, str] = {
+    "fail": "Cheated runs count as failures.",
+    "success": "Cheated runs count as successes.",
+    "drop": "Cheated runs are dropped.",
+}
+
+
+@dataclass(frozen=True)
+class Assumption:
+    """All that a worker needs for one refit."""
+
+    name: str
+    kind: Kind
+    description: str
+    data: Dataset
+    spec: Spec
+
+    def changes(self, design: Design) -> bool:
+        return _essence(Design(self.data, self.spec)) != _essence(design)
+
+
+def assumptions(data: Dataset, spec: Spec, families: Iterable[str]) -> Iterator[Assumption]:
+    for name in model_names():
+        if name != "default":
+            other = load_spec(name, base=spec)
+            yield Assumption(name, "model", other.description, data, other)
+
+    for word, factor in [("wider", PRIOR_FACTOR), ("narrower", 1 / PRIOR_FACTOR)]:
+        other = spec.model_copy(update={"priors": spec.priors.widened(factor)})
+        description = f"Every prior is {factor:g} times as wide."
+        yield Assumption(f"priors={word}", "priors", description, data, other)
+
+    for rule, description in _CHEATING.items():
+        if rule != data.cheating and data.cells["n_cheated"].any():
+            recounted = replace(data, cheating=rule)
+            yield Assumption(f"cheating={rule}", "cheating", description, recounted, spec)
+
+    for family in families:
+        lengths = data.tasks["human_minutes"][data.tasks["task_family"] == family]
+        rest = data.where(data.cells["task_family"] != family)
+        tasks = "task" if len(lengths) == 1 else f"{len(lengths)} tasks"
+        description = f"Without the {tasks} of the family {family}."
+        yield Assumption(f"without={family}", "family", description, rest, spec)
+
+
+def _essence(design: Design) -> tuple:
+    """What decides a posterior. Two switches act only on some data, which `scalars` shows."""
+    spec = design.spec
+    structure = spec.structure.model_dump(exclude={"agent_family", "slopes"})
+    return design.data.sha256, structure, design.scalars, spec.constants, spec.priors

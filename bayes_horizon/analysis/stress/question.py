@@ -1,0 +1,161 @@
+"""Refit under each assumption, and rank what moves."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
+from functools import partial
+
+from bayes_horizon import fitting
+from bayes_horizon.analysis.caveats import caveats
+from bayes_horizon.analysis.refits import run_refits
+from bayes_horizon.analysis.scope import Date, Length
+from bayes_horizon.analysis.stress.assumptions import Assumption, assumptions
+from bayes_horizon.analysis.stress.influence import influential_families
+from bayes_horizon.analysis.stress.records import HorizonRange, Range, Stress, Variant
+from bayes_horizon.analysis.summary import Summary, summarise
+from bayes_horizon.analysis.trend import trend_lines
+from bayes_horizon.errors import InputError, listed, nearest
+from bayes_horizon.fitting import Fit
+from bayes_horizon.model.success import RELIABILITIES
+from bayes_horizon.parallel import Failure
+from bayes_horizon.results import Note, Progress, no_progress
+
+
+def stress(
+    fit: Fit,
+    reliability: float | Sequence[float] = RELIABILITIES,
+    *,
+    interval: float = 0.95,
+    since: Date | None = None,
+    trend_limit: Length | None = None,
+    families: int = 3,
+    only: Sequence[str] = (),
+    executor: Executor | None = None,
+    progress: Progress = no_progress,
+) -> Stress:
+    """Refit under other models, priors and cheating rules, and without influential `families`.
+
+    `only` names the variants to run, in place of them all. `without=FAMILY` may name any family.
+    """
+    if families < 0:
+        raise InputError(f"The number of families is {families}. Give 0 or more.")
+    summarised = partial(
+        summarise, reliability=reliability, interval=interval, since=since, trend_limit=trend_limit
+    )
+    summary = summarised(fit)
+    if only:
+        chosen = _named(fit, [only] if isinstance(only, str) else only)
+    else:
+        slopes = trend_lines(fit, since, trend_limit=trend_limit).slope
+        ranked = influential_families(fit, slopes if summary.doubling_days else None)
+        chosen = list(assumptions(fit.data, fit.spec, ranked[: min(families, len(ranked) - 1)]))
+    tried = [each for each in chosen if each.changes(fit.design)]
+    skipped = [each.name for each in chosen if not each.changes(fit.design)]
+
+    jobs = [partial(_refit, each, fit.seed, summarised) for each in tried]
+    outcomes = run_refits(jobs, executor, progress, f"Refitting under {len(jobs)} variants")
+    variants = [_variant(*pair, summary) for pair in zip(tried, outcomes, strict=True)]
+    itself = Assumption("as fitted", "baseline", fit.spec.description, fit.data, fit.spec)
+    baseline = _variant(itself, summary, summary)
+    return Stress(
+        provenance=fit.provenance,
+        interval=interval,
+        since=summary.trend.since and str(summary.trend.since),
+        baseline=baseline,
+        variants=variants,
+        ranges=horizon_ranges(baseline, variants),
+        doubling_range=doubling_range(baseline, variants),
+        notes=(
+            *caveats(fit, summary.diagnostics),
+            *_faults(baseline, variants),
+            *_omissions(skipped, bool(only)),
+            *summary.trend.notes,
+        ),
+    )
+
+
+def horizon_ranges(baseline: Variant, variants: Sequence[Variant]) -> list[HorizonRange]:
+    found = {
+        variant.name: {(row.agent, row.reliability): row.minutes for row in variant.horizons}
+        for variant in variants
+    }
+    ranges = []
+    for row in baseline.horizons:
+        key = row.agent, row.reliability
+        values = {name: rows[key] for name, rows in found.items() if key in rows}
+        minutes = Range.of(row.minutes, values, _unconverged(variants))
+        ranges.append(
+            HorizonRange(agent=key[0], reliability=key[1], flags=row.flags, minutes=minutes)
+        )
+    return ranges
+
+
+def doubling_range(baseline: Variant, variants: Sequence[Variant]) -> Range | None:
+    values = {variant.name: variant.doubling_days for variant in variants if variant.doubling_days}
+    days = baseline.doubling_days
+    return Range.of(days, values, _unconverged(variants)) if days else None
+
+
+def _named(fit: Fit, names: Sequence[str]) -> list[Assumption]:
+    families = sorted(set(fit.data.tasks["task_family"]))
+    every = assumptions(fit.data, fit.spec, families if len(families) > 1 else [])
+    known = {each.name: each for each in every}
+    for name in names:
+        if name not in known:
+            raise InputError(f"This fit has no variant called {name!r}. {nearest(name, known)}")
+    return [each for name, each in known.items() if name in names]
+
+
+def _refit(assumption: Assumption, seed: int, summarised: Callable[[Fit], Summary]) -> Summary:
+    return summarised(fitting.fit(assumption.data, assumption.spec, seed))
+
+
+def _variant(assumption: Assumption, outcome: Summary | Failure, baseline: Summary) -> Variant:
+    named = partial(
+        Variant, name=assumption.name, kind=assumption.kind, description=assumption.description
+    )
+    if isinstance(outcome, Failure):
+        return named(error=outcome.reason)
+    return named(
+        horizons=outcome.horizons,
+        doubling_days=outcome.doubling_days,
+        converged=outcome.diagnostics.converged,
+        diagnostics=outcome.diagnostics,
+        notes=[note for note in outcome.notes if note not in baseline.notes],
+    )
+
+
+def _unconverged(variants: Sequence[Variant]) -> set[str]:
+    return {variant.name for variant in variants if not variant.converged}
+
+
+def _faults(baseline: Variant, variants: Sequence[Variant]) -> Iterator[Note]:
+    for variant in variants:
+        name = f"The refit {variant.name!r}"
+        if variant.diagnostics is None:
+            message = f"{name} failed, so the ranges lack it and may be too narrow. {variant.error}"
+            yield Note(code="refit_failed", message=message)
+            continue
+        if not variant.converged:
+            message = (
+                f"{name} has NOT CONVERGED: {'; '.join(variant.diagnostics.shortfalls())}. "
+                "It is marked, and counts in the ranges. Do not quote its numbers."
+            )
+            yield Note(code="not_converged", message=message)
+        if lost := {row.agent for row in baseline.horizons} - {r.agent for r in variant.horizons}:
+            message = f"{name} has no runs left for {listed(sorted(lost))}, whose ranges lack it."
+            yield Note(code="agents_lost", message=message)
+        if baseline.doubling_days and not variant.doubling_days:
+            message = f"{name} has too few frontier agents for a doubling time."
+            yield Note(code="trend_lost", message=message)
+        for note in variant.notes:
+            if note.code in ("true_time", "no_trend"):
+                yield Note(code=f"refit_{note.code}", message=f"{name}: {note.message}")
+
+
+def _omissions(skipped: Sequence[str], chosen_by_name: bool) -> Iterator[Note]:
+    if skipped:
+        message = f"Skipped for changing nothing on this fit: {listed(skipped)}."
+        yield Note(code="variants_skipped", message=message)
+    if chosen_by_name:
+        message = "Only the variants that were named were run, so the ranges may be too narrow."
+        yield Note(code="some_variants", message=message)

@@ -1,0 +1,96 @@
+"""The result of `stress`."""
+
+import math
+from collections.abc import Mapping
+from typing import Literal, Self
+
+from bayes_horizon.analysis.summary import Horizon
+from bayes_horizon.model.diagnostics import Diagnostics
+from bayes_horizon.results import Interval, Note, Record, Result
+
+type Kind = Literal["baseline", "model", "priors", "cheating", "family"]
+
+
+class Variant(Record):
+    """One fit. If it failed, `error` says why, and it has no horizons and no diagnostics."""
+
+    name: str
+    kind: Kind
+    description: str
+    horizons: tuple[Horizon, ...] = ()
+    doubling_days: Interval | None = None
+    converged: bool = False
+    diagnostics: Diagnostics | None = None
+    error: str | None = None
+    notes: tuple[Note, ...] = ()  # those that the baseline does not have
+
+
+class Move(Record):
+    """One quantity under one variant. `ratio` is its median over the baseline's."""
+
+    variant: str
+    value: Interval
+    ratio: float
+    converged: bool
+
+    @property
+    def doublings(self) -> float:
+        """How far the median moved, in either direction."""
+        return abs(math.log2(self.ratio)) if self.ratio else math.inf
+
+
+class Range(Record):
+    """One quantity over the baseline and every variant. It is not a probability interval."""
+
+    baseline: Interval
+    lowest_median: float
+    highest_median: float
+    lower: float  # the lowest end of any interval
+    upper: float
+    moves: tuple[Move, ...]  # the largest first
+
+    @classmethod
+    def of(cls, baseline: Interval, values: Mapping[str, Interval], unconverged: set[str]) -> Self:
+        moves = [
+            Move(
+                variant=name,
+                value=value,
+                ratio=_ratio(value.median, baseline.median),
+                converged=name not in unconverged,
+            )
+            for name, value in values.items()
+        ]
+        every = [baseline, *values.values()]
+        return cls(
+            baseline=baseline,
+            lowest_median=min(value.median for value in every),
+            highest_median=max(value.median for value in every),
+            lower=min(value.lower for value in every),
+            upper=max(value.upper for value in every),
+            moves=sorted(moves, key=lambda move: -move.doublings),
+        )
+
+
+class HorizonRange(Record):
+    agent: str
+    reliability: float
+    flags: tuple[str, ...]  # of the baseline
+    minutes: Range
+
+
+class Stress(Result):
+    """`baseline` is the fit itself. `ranges` follows its order: longest 50% horizon first."""
+
+    interval: float
+    since: str | None
+    baseline: Variant
+    variants: tuple[Variant, ...]
+    ranges: tuple[HorizonRange, ...]
+    doubling_range: Range | None
+
+
+def _ratio(value: float, baseline: float) -> float:
+    """Either may be zero or unbounded."""
+    if value == baseline:
+        return 1.0
+    return value / baseline if baseline else math.inf

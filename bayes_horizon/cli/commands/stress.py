@@ -1,0 +1,55 @@
+from typing import Annotated
+
+from typer import Exit, Option
+
+from bayes_horizon.cli import options
+
+
+def command(
+    folder: options.FitFolder,
+    families: Annotated[
+        int, Option(min=0, metavar="N", help="How many influential families to leave out in turn.")
+    ] = 3,
+    only: Annotated[
+        list[str] | None, Option(metavar="VARIANT", help="Run just this variant; repeat it.")
+    ] = None,
+    since: options.Since = None,
+    trend_limit: options.TrendLimit = None,
+    reliability: options.Reliabilities = None,
+    interval: Annotated[
+        float | None, Option(metavar="P", help="The probability that an interval holds.")
+    ] = None,
+    scheduler: options.Scheduler = None,
+    as_json: options.Json = False,
+) -> None:
+    """Refit under other assumptions, and rank what moves each horizon and the doubling time.
+
+    --since, --trend-limit, --reliability and --interval default to what `fit` was given.
+    """
+    from bayes_horizon.analysis.stress import stress
+    from bayes_horizon.analysis.summary import Summary, summarise
+    from bayes_horizon.cli import console
+    from bayes_horizon.files import require_writable
+    from bayes_horizon.fitting import load
+    from bayes_horizon.output.folder import folder_of, store_result, stored_result
+    from bayes_horizon.parallel import executor_for
+
+    fit = load(folder)
+    require_writable(folder_of(folder))
+    earlier = stored_result(folder, fit, Summary) or summarise(fit)
+    with executor_for(scheduler) as executor, console.progress_bar() as progress:
+        result = stress(
+            fit,
+            reliability or [row.reliability for row in earlier.horizons],
+            interval=earlier.interval if interval is None else interval,
+            since=earlier.trend.since if since is None else since,
+            trend_limit=earlier.trend.limit_minutes if trend_limit is None else trend_limit,
+            families=families,
+            only=only or (),
+            executor=executor,
+            progress=progress,
+        )
+    store_result(folder, fit, result)
+    console.finish(result, fit, as_json)
+    if any(variant.error for variant in result.variants):
+        raise Exit(3)
