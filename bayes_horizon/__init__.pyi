@@ -1,4 +1,6 @@
 from .analysis.classic import classic as classic
+from .analysis.flags import Assessment as Assessment
+from .analysis.flags import assess as assess
 from .analysis.forecast import current_doubling_time as current_doubling_time
 from .analysis.forecast import forecast as forecast
 from .analysis.forecast import forecast_paths as forecast_paths
@@ -28,6 +30,7 @@ from .model.pymc_model import pymc_model as pymc_model
 from .model.spec import Spec as Spec
 from .model.spec import load_spec as load_spec
 from .model.spec import model_names as model_names
+from .output.quoting import quote as quote
 from .results import Interval as Interval
 from .results import Note as Note
 

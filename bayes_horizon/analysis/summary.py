@@ -6,26 +6,21 @@ import numpy as np
 import pandas as pd
 
 from bayes_horizon.analysis.caveats import caveats
-from bayes_horizon.analysis.horizons import horizons, log2_horizons, typical_task_horizons
+from bayes_horizon.analysis.flags import Assessment, assess
+from bayes_horizon.analysis.horizons import log2_horizons, typical_task_horizons
 from bayes_horizon.analysis.scope import Date, Length
 from bayes_horizon.analysis.trend import Trend, trend
 from bayes_horizon.fitting import Fit
 from bayes_horizon.model.diagnostics import Diagnostics
 from bayes_horizon.model.success import RELIABILITIES
-from bayes_horizon.results import Interval, Note, Record, Result
+from bayes_horizon.results import Interval, Note, Result
 
 
-class Horizon(Record):
-    agent: str
+class Horizon(Assessment):
     model: str
     scaffold: str
     release_date: str | None
-    reliability: float
-    minutes: Interval
     typical_task_minutes: Interval | None
-    unbounded_draws: int
-    p_beyond_suite: float
-    flags: tuple[str, ...]
 
 
 class Summary(Result):
@@ -39,13 +34,19 @@ class Summary(Result):
     def to_frame(self) -> pd.DataFrame:
         """One row for each agent and reliability, in minutes, which can be read on its own."""
         rows = [
-            row.model_dump(exclude={"minutes", "typical_task_minutes"})
+            row.model_dump(exclude={"minutes", "typical_task_minutes", "bound", "notes"})
             | row.minutes.model_dump()
             | {f"typical_task_{end}": value for end, value in row.typical_task_minutes or ()}
-            | {"flags": " ".join(row.flags)}
+            | {
+                "flags": " ".join(row.flags),
+                "bound_side": row.bound.side if row.bound else "",
+                "bound": row.bound.minutes if row.bound else np.nan,
+                "explanation": " ".join(f"{note.code}: {note.message}" for note in row.notes),
+            }
             for row in self.horizons
         ]
         first = ["agent", "model", "scaffold", "reliability", "median", "lower", "upper"]
+        first += ["flags", "bound_side", "bound"]
         table = pd.DataFrame(rows)
         return table[first + [name for name in table if name not in first]].assign(
             unit="minutes",
@@ -96,27 +97,19 @@ def summary(
 
 
 def _rows(fit: Fit, reliability: float, interval: float, typical_task: bool) -> list[Horizon]:
-    minutes = horizons(fit, reliability).to_numpy()
+    assessed = assess(fit, reliability, interval)
     typical = typical_task_horizons(fit, reliability).to_numpy() if typical_task else None
-    times = fit.data.tasks["human_minutes"]
     return [
         Horizon(
-            agent=agent.Index,
+            **dict(assessed[agent.Index]),
             model=agent.model,
             scaffold=agent.scaffold,
             release_date=agent.release_date or None,
-            reliability=reliability,
-            minutes=Interval.of(draws, interval),
             typical_task_minutes=None
             if typical is None
             else Interval.of(typical[..., i], interval),
-            unbounded_draws=np.sum((draws == 0) | np.isinf(draws)),
-            p_beyond_suite=np.mean((draws > times.max()) | (draws < times.min())),
-            flags=(),
         )
-        for i, (agent, draws) in enumerate(
-            zip(fit.data.agents.itertuples(), np.moveaxis(minutes, -1, 0), strict=True)
-        )
+        for i, agent in enumerate(fit.data.agents.itertuples())
     ]
 
 

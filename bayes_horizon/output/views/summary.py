@@ -1,28 +1,72 @@
-from itertools import groupby
-
 from bayes_horizon.analysis.summary import Horizon, Summary
-from bayes_horizon.output.document import Block, Cell, Paragraph, Table, percent, spanned, view
+from bayes_horizon.output.document import (
+    Block,
+    Cell,
+    Heading,
+    Paragraph,
+    Table,
+    percent,
+    spanned,
+    view,
+)
+from bayes_horizon.output.quoting import FLAG_MEANINGS, leading, quote, span
 from bayes_horizon.units import format_days, format_minutes
+
+_MOST_EXPLAINED = 5
 
 
 @view.register
 def _summary(result: Summary) -> list[Block]:
-    agents = [list(rows) for _, rows in groupby(result.horizons, lambda row: row.agent)]
-    columns = [f"{percent(row.reliability)} horizon" for row in agents[0]]
-    if agents[0][0].typical_task_minutes:
-        columns += [f"Typical-task {column}" for column in columns]
+    levels = sorted({row.reliability for row in result.horizons})
+    main = min(levels, key=lambda level: abs(level - 0.5))
     return [
-        Paragraph(f"Horizons in human expert time: median ({percent(result.interval)} interval)"),
-        Table(["Agent", *columns], [_row(rows) for rows in agents]),
+        Paragraph("Horizons in human expert time: the median, or a bound where that is safer."),
+        *(horizon_table(result, level) for level in levels),
+        *flag_legend(result),
+        *_explanations(result, main),
+        Heading("To quote"),
+        Paragraph(quote(result, result.horizons[0].agent, main)),
         Paragraph(doubling_sentence(result)),
         Paragraph(diagnostics_sentence(result)),
     ]
 
 
-def _row(rows: list[Horizon]) -> list[str | Cell]:
-    typical = [row.typical_task_minutes for row in rows if row.typical_task_minutes]
-    intervals = [row.minutes for row in rows] + typical
-    return [rows[0].agent, *(spanned(interval, format_minutes) for interval in intervals)]
+def horizon_table(result: Summary, reliability: float) -> Table:
+    """One table for each reliability, since two do not fit side by side in 80 columns."""
+    rows = [row for row in result.horizons if row.reliability == reliability]
+    columns = ["Agent", f"{percent(reliability)} horizon", f"{percent(result.interval)} interval"]
+    typical = [f"Typical-task {columns[1]}"] if rows[0].typical_task_minutes else []
+    return Table([*columns, *typical, "Flags"], list(map(_cells, rows)))
+
+
+def _cells(row: Horizon) -> list[str | Cell]:
+    typical = row.typical_task_minutes
+    return [
+        row.agent,
+        Cell(leading(row), row.minutes.median),
+        Cell(span(row.minutes), row.minutes.lower),
+        *([spanned(typical, format_minutes)] if typical else []),
+        "\n".join(row.flags),
+    ]
+
+
+def flag_legend(result: Summary) -> list[Block]:
+    raised = {flag for row in result.horizons for flag in row.flags}
+    return [Paragraph(f"{flag}: {text}.") for flag, text in FLAG_MEANINGS.items() if flag in raised]
+
+
+def _explanations(result: Summary, reliability: float) -> list[Block]:
+    flagged = [row for row in result.horizons if row.flags and row.reliability == reliability]
+    if not flagged:
+        return []
+    return [
+        Heading(f"Flags on the {percent(reliability)} horizons"),
+        *(
+            Paragraph(f"{row.agent}: " + " ".join(note.message for note in row.notes))
+            for row in flagged[:_MOST_EXPLAINED]
+        ),
+        Paragraph("horizons.csv and summary.json explain every flag of every agent."),
+    ]
 
 
 def doubling_sentence(result: Summary) -> str:

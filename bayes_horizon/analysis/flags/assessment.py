@@ -1,0 +1,184 @@
+"""Each agent's horizon with its flags, their explanations, and a bound where one should lead."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from bayes_horizon.analysis.flags.prior import MOST_SENSITIVITY, prior_sensitivity
+from bayes_horizon.analysis.flags.reach import End
+from bayes_horizon.analysis.flags.residuals import (
+    MISFIT_LEVEL,
+    MOST_SKIPPED_SHARE,
+    Residuals,
+    SlopeCheck,
+)
+from bayes_horizon.analysis.horizons import log2_horizons, minutes_of
+from bayes_horizon.fitting import Fit
+from bayes_horizon.results import Interval, Note, Record
+from bayes_horizon.units import format_minutes, format_probability
+
+
+class Bound(Record):
+    side: Literal["at least", "at most"]
+    minutes: float
+
+
+class Assessment(Record):
+    """A horizon, and how far to trust it. `notes` explains each of `flags`.
+
+    `tasks_past` and `families_past` count from the median towards the nearer end of the suite.
+    Where there is a `bound`, show it in place of the median.
+    """
+
+    agent: str
+    reliability: float
+    minutes: Interval
+    bound: Bound | None
+    unbounded_draws: int
+    p_beyond_suite: float
+    tasks_past: int
+    families_past: int
+    flags: tuple[str, ...]
+    notes: tuple[Note, ...]
+
+
+def assess(fit: Fit, reliability: float = 0.5, interval: float = 0.95) -> dict[str, Assessment]:
+    """Every agent's horizon at `reliability`, with its flags."""
+    agents = fit.design.agents.names
+    draws = log2_horizons(fit, reliability).to_numpy().reshape(-1, len(agents))
+    ends = End.of(fit.data.tasks, 1), End.of(fit.data.tasks, -1)
+    totals = fit.data.counts.groupby("agent")[["n_successes", "n_runs"]].sum().loc[agents]
+    residuals = Residuals.of(fit)
+    sensitivity, slopes = prior_sensitivity(fit, draws), residuals.slope_checks()
+    skipped, shares = np.sum(residuals.runs == 0, axis=1), residuals.skipped_shares()
+    return {
+        agent: _Evidence(
+            ends=ends,
+            reliability=reliability,
+            draws=minutes,
+            minutes=Interval.of(minutes, interval),
+            successes=totals.at[agent, "n_successes"],
+            runs=totals.at[agent, "n_runs"],
+            sensitivity=sensitivity[i],
+            slope=slopes[i],
+            own_slope="log_slope" in fit.trace["posterior"],
+            skipped_tasks=skipped[i],
+            skipped_share=shares[i],
+        ).assessment(agent)
+        for i, (agent, minutes) in enumerate(zip(agents, minutes_of(draws.T), strict=True))
+    }
+
+
+@dataclass(frozen=True, eq=False)
+class _Evidence:
+    """What is known of one agent. Each flag is a method that gives its explanation, or nothing."""
+
+    ends: tuple[End, End]
+    reliability: float
+    draws: np.ndarray
+    minutes: Interval
+    successes: int
+    runs: int
+    sensitivity: float
+    slope: SlopeCheck
+    own_slope: bool
+    skipped_tasks: int
+    skipped_share: float
+
+    def assessment(self, agent: str) -> Assessment:
+        notes = tuple(self._notes())
+        tasks, families = min(end.count_past(self.minutes.median) for end in self.ends)
+        return Assessment(
+            agent=agent,
+            reliability=self.reliability,
+            minutes=self.minutes,
+            bound=self._bound() if self._prior_driven() or self._outside() else None,
+            unbounded_draws=np.sum((self.draws == 0) | np.isinf(self.draws)),
+            p_beyond_suite=sum(map(self._p_beyond, self.ends)),
+            tasks_past=tasks,
+            families_past=families,
+            flags=tuple(note.code for note in notes),
+            notes=notes,
+        )
+
+    def _notes(self) -> Iterator[Note]:
+        long, short = self.ends
+        messages = {
+            "saturated": self._too_few(long, self.minutes.upper, "longer", "longest"),
+            "floor": self._too_few(short, self.minutes.lower, "shorter", "shortest"),
+            "prior_driven": self._prior_driven(),
+            "slope_misfit": self._slope_misfit(),
+            "partial_coverage": self._partial_coverage(),
+        }
+        return (Note(code=flag, message=text) for flag, text in messages.items() if text)
+
+    def _too_few(self, end: End, reach: float, further: str, furthest: str) -> str | None:
+        if not end.is_past(reach, end.edge):
+            return None
+        tasks, families = end.count_past(self.minutes.median)
+        return (
+            f"The interval passes {format_minutes(end.edge)}, where the suite runs out of tasks. "
+            f"Tasks {further} than the median: {tasks:,}, in {families:,} of "
+            f"{len(end.families):,} families. The chance that the horizon lies past the {furthest} "
+            f"task ({format_minutes(end.last)}) is {format_probability(self._p_beyond(end))}."
+        )
+
+    def _prior_driven(self) -> str | None:
+        if self.successes in (0, self.runs):
+            outcome = "passed" if self.successes else "failed"
+            return (
+                f"It {outcome} every run ({self.runs:,}), so the data limit its horizon on one "
+                "side only. The median and the far end of the interval come from the prior."
+            )
+        if self.sensitivity > MOST_SENSITIVITY:
+            return (
+                f"Other priors would move this horizon (sensitivity {self.sensitivity:.2f}, above "
+                f"{MOST_SENSITIVITY}): the results say too little about the length at which "
+                "success falls. `stress` refits under wider and narrower priors."
+            )
+        return None
+
+    def _slope_misfit(self) -> str | None:
+        p_value, flatter, pivot = self.slope
+        if p_value >= MISFIT_LEVEL:
+            return None
+        # A flatter curve crosses any level further from the length about which it turns.
+        longer = flatter == (self.minutes.median > pivot)
+        if self.own_slope:
+            change = "This fit gives it a slope of its own; the shared one would"
+            longer = not longer
+        else:
+            change = "A slope of its own would"
+        return (
+            f"Its success falls {'more slowly' if flatter else 'faster'} with length than the "
+            f"shared slope says (p {'< 0.001' if p_value < 0.001 else f'= {p_value:.3f}'}). "
+            f"{change} probably make this horizon {'longer' if longer else 'shorter'}. "
+            "`stress` shows by how much."
+        )
+
+    def _partial_coverage(self) -> str | None:
+        if self.skipped_share <= MOST_SKIPPED_SHARE:
+            return None
+        return (
+            f"It has no runs on {self.skipped_tasks:,} of {len(self.ends[0].tasks):,} tasks, which "
+            f"hold {format_probability(self.skipped_share)} of what the suite could tell about "
+            "it. The horizon assumes that they were not skipped for how it would do on them."
+        )
+
+    def _p_beyond(self, end: End) -> float:
+        return float(end.is_past(self.draws, end.last).mean())
+
+    def _outside(self) -> bool:
+        return any(end.is_past(self.minutes.median, end.last) for end in self.ends)
+
+    def _bound(self) -> Bound | None:
+        """The interval's end on the side that the data hold, but never past the last task."""
+        long, short = self.ends
+        if self.successes >= self.reliability * self.runs:
+            bound = Bound(side="at least", minutes=min(self.minutes.lower, long.last))
+        else:
+            bound = Bound(side="at most", minutes=max(self.minutes.upper, short.last))
+        return bound if 0 < bound.minutes < math.inf else None

@@ -1,0 +1,37 @@
+"""How much the priors move each horizon: `prior_driven`.
+
+Kallioinen, Paananen, Bürkner and Vehtari (2024), Detecting and diagnosing prior and likelihood
+sensitivity with power-scaling, whose threshold this is.
+"""
+
+import numpy as np
+from arviz_stats.base import array_stats
+from scipy import special
+
+from bayes_horizon.fitting import Fit
+
+MOST_SENSITIVITY = 0.05
+_POWERS = 1 / 1.01, 1.01  # so near 1 that the importance weights need no smoothing
+
+
+def prior_sensitivity(fit: Fit, horizons: np.ndarray) -> np.ndarray:
+    """For each column of `horizons` (draw, agent), when every fixed prior is raised to a power."""
+    # Normal scores give an unbounded draw, or a long tail, no more say than any other draw.
+    ranks = horizons.T.argsort(kind="stable").argsort()
+    scores = special.ndtri((ranks + 0.5) / len(horizons))[:, None]
+    log_prior = _log_prior(fit)
+    lower, upper = (
+        np.broadcast_to(special.softmax((power - 1) * log_prior), scores.shape) for power in _POWERS
+    )
+    return array_stats.power_scale_sense(scores, lower, upper, *_POWERS)
+
+
+def _log_prior(fit: Fit) -> np.ndarray:
+    """Effects with a learned scale are left out: the data set their distribution."""
+    priors = fit.design.scalars | {"model_effect": fit.spec.priors.model_effect}
+    posterior, draws = fit.posterior, len(fit.curves.kappa)
+    densities = [
+        prior.log_density(posterior[name].to_numpy()).reshape(draws, -1)
+        for name, prior in priors.items()
+    ]
+    return np.hstack(densities).sum(axis=1)

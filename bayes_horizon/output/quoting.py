@@ -1,0 +1,69 @@
+"""The one way to show a horizon with its bound and flags, in a table or in a sentence."""
+
+from bayes_horizon.analysis.flags import Assessment
+from bayes_horizon.analysis.summary import Summary
+from bayes_horizon.errors import InputError, nearest
+from bayes_horizon.output.document import Cell, percent, spanned
+from bayes_horizon.results import Interval
+from bayes_horizon.units import format_minutes
+
+FLAG_MEANINGS = {
+    "saturated": "the suite has too few long tasks to fix the upper end",
+    "floor": "the suite has too few short tasks to fix the lower end",
+    "prior_driven": "the estimate depends on the prior",
+    "slope_misfit": "the agent's results do not follow the slope that agents share",
+    "partial_coverage": "the agent did not run a part of the suite that matters",
+}
+_CHEATING = {
+    "fail": "cheated runs counted as failures",
+    "success": "cheated runs counted as successes",
+    "drop": "cheated runs dropped",
+    "unknown": "no run marked as cheated",
+}
+
+
+def leading(horizon: Assessment) -> str:
+    """`at least 30 h` where a bound should lead, and otherwise the median."""
+    if bound := horizon.bound:
+        return f"{bound.side} {format_minutes(bound.minutes)}"
+    return format_minutes(horizon.minutes.median)
+
+
+def span(minutes: Interval) -> str:
+    return f"{format_minutes(minutes.lower)} to {format_minutes(minutes.upper)}"
+
+
+def horizon_cell(horizon: Assessment, flags: bool = True) -> Cell:
+    """`20 h (10 h to 45 h) [saturated]`, or `at least 30 h [saturated, prior_driven]`."""
+    text = leading(horizon) if horizon.bound else spanned(horizon.minutes, format_minutes).text
+    marks = f" [{', '.join(horizon.flags)}]" if flags and horizon.flags else ""
+    return Cell(text + marks, horizon.minutes.median)
+
+
+def quote(summary: Summary, agent: str, reliability: float = 0.5) -> str:
+    """One sentence on an agent's horizon that names all it rests on, and is safe to quote."""
+    rows = {row.reliability: row for row in summary.horizons if row.agent == agent}
+    if not rows:
+        known = (row.agent for row in summary.horizons)
+        raise InputError(f"No agent is called {agent!r}. {nearest(agent, known)}")
+    if reliability not in rows:
+        raise InputError(
+            f"This summary has no horizons at a reliability of {reliability:g}. "
+            f"Choose from {', '.join(f'{level:g}' for level in rows)}, or summarise the fit at it."
+        )
+    row, basis = rows[reliability], summary.provenance
+    width = f"{percent(summary.interval)} credible interval"
+    rests_on = [
+        f"one-sided bound from a {width}" if row.bound else f"{width}: {span(row.minutes)}",
+        f"scaffold: {row.scaffold or 'not stated'}",
+        _CHEATING[basis.cheating],
+        *(["errored runs dropped"] if basis.errors == "drop" else []),
+        *([f"statistical model: {basis.model}"] if basis.model != "default" else []),
+    ]
+    doubts = ", and ".join(FLAG_MEANINGS[flag] for flag in row.flags)
+    return (
+        f"{'' if summary.diagnostics.converged else 'NOT CONVERGED, do not quote: '}"
+        f"On {f'the suite "{basis.suite}"' if basis.suite else 'an unnamed suite'}, {agent} has a "
+        f"{percent(reliability)} time horizon of {leading(row)} of human expert time "
+        f"({'; '.join(rests_on)}){f', but {doubts}' if doubts else ''}."
+    )
