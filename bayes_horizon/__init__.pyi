@@ -1,3 +1,4 @@
+from .analysis.check import check as check
 from .analysis.classic import classic as classic
 from .analysis.flags import Assessment as Assessment
 from .analysis.flags import assess as assess

@@ -1,0 +1,86 @@
+"""Predictions for families that a fit has not seen, which is what a horizon claims to give."""
+
+from collections.abc import Iterable
+from concurrent.futures import Executor
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.polynomial.hermite_e import hermegauss
+
+from bayes_horizon.analysis.baselines import BASELINES, curve_rates
+from bayes_horizon.analysis.check.trials import Trial, run_trials
+from bayes_horizon.data.dataset import Dataset
+from bayes_horizon.errors import InputError
+from bayes_horizon.fitting import Fit
+from bayes_horizon.model.spec import ModelLike
+from bayes_horizon.model.times import TaskTimes
+from bayes_horizon.results import Note, Progress, no_progress
+
+FOLDS = 5
+_TIME_NODES = 5
+
+
+class Predictions(NamedTuple):
+    """`rates` has the rows of `data.counts` and a column for each method. NaN is no prediction."""
+
+    rates: pd.DataFrame
+    notes: list[Note]
+
+
+def held_out_predictions(
+    data: Dataset,
+    models: Iterable[ModelLike] = ("default",),
+    seed: int = 0,
+    *,
+    folds: int = FOLDS,
+    executor: Executor | None = None,
+    progress: Progress = no_progress,
+) -> Predictions:
+    """Each cell's success rate, by each model and baseline, from a fit without its family."""
+    fold_of = family_folds(data, folds, seed)
+    splits = [
+        (
+            data.where(~data.cells["task_family"].isin(held.index)),
+            data.counts[data.counts["task_family"].isin(held.index)],
+        )
+        for _, held in fold_of.groupby(fold_of)
+    ]
+    trials = [
+        Trial(f"without fold {number}", seen, partial(new_family_rates, data.tasks, cells))
+        for number, (seen, cells) in enumerate(splits, 1)
+    ]
+    parts, notes = run_trials(trials, models, seed, executor, progress, "Holding out families")
+    for name, method in BASELINES.items():
+        parts[name] = [curve_rates(method(seen), cells) for seen, cells in splits]
+    rates = pd.DataFrame({name: pd.concat(own) for name, own in parts.items()})
+    return Predictions(rates.sort_index(), notes)
+
+
+def family_folds(data: Dataset, folds: int = FOLDS, seed: int = 0) -> pd.Series:
+    """The fold of each family, at random. With fewer families than folds, each has its own."""
+    families = sorted(data.tasks["task_family"].unique())
+    if folds < 2:
+        raise InputError(f"The number of folds is {folds}. Give 2 or more.")
+    if len(families) < 2:
+        raise InputError(
+            "All tasks are in one family, so none can be held out. To hold out single tasks, "
+            "fit with --column task_family=task_id."
+        )
+    return pd.Series(np.random.default_rng(seed).permutation(len(families)) % folds, families)
+
+
+def new_family_rates(tasks: pd.DataFrame, cells: pd.DataFrame, fit: Fit) -> pd.Series:
+    """The posterior mean success rate of each cell, from its agent and its task's time alone."""
+    times = TaskTimes.of(tasks, fit.spec)
+    nodes, weights = hermegauss(_TIME_NODES if times.noise.any() else 1)
+    rates = {
+        task: fit.curves.probability(x + noise * nodes).mean(axis=0) @ weights / weights.sum()
+        for task, x, noise in zip(tasks.index, times.expected, times.noise, strict=True)
+        if task in cells["task_id"].array
+    }
+    by_cell = pd.DataFrame(rates, fit.data.agents.index).stack()
+    return by_cell.reindex(pd.MultiIndex.from_frame(cells[["agent", "task_id"]])).set_axis(
+        cells.index
+    )

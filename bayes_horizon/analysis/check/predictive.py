@@ -1,0 +1,183 @@
+"""The data beside data that the fitted model simulates.
+
+A fitted task effect absorbs whatever is odd about its task, a broken grader included. So levels of
+success are compared with *new* tasks of the same lengths, and only patterns with the fitted tasks.
+"""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import special
+
+from bayes_horizon.fitting import Fit
+from bayes_horizon.model.design import Design
+from bayes_horizon.model.draws import cell_rates
+from bayes_horizon.model.success import SuccessCurves
+from bayes_horizon.results import Interval, Record
+
+_REPLICATES = 1000
+_WORST = 10
+_BAND_RATIO = 4
+
+
+class Replicated(Record):
+    """A statistic of the data, and of simulated data. `p_value` is two-sided."""
+
+    observed: float
+    expected: Interval
+    p_value: float
+
+
+class LengthBand(Record):
+    """`success` is the mean success rate of the cells whose tasks take these many minutes."""
+
+    shortest: float
+    longest: float
+    tasks: int
+    success: Replicated
+
+
+class OddTask(Record):
+    """`symptom` is too_hard, too_easy or weak_agents_pass, and `p_value` its one-sided test."""
+
+    task_id: str
+    task_family: str
+    human_minutes: float
+    symptom: str
+    p_value: float
+    success: Replicated
+
+
+class Predictive(Record):
+    """`unanimous` is a share of the cells with several runs, and None if there are none."""
+
+    by_length: tuple[LengthBand, ...]
+    unanimous: Replicated | None
+    tasks: int
+    worst_tasks: tuple[OddTask, ...]
+
+
+def predictive_checks(fit: Fit, seed: int = 0, interval: float = 0.95) -> Predictive:
+    """Success by length, the share of unanimous cells, and the tasks that fit worst."""
+    rng, counts, tasks = np.random.default_rng(seed), fit.data.counts, fit.data.tasks
+    runs, task = counts["n_runs"].to_numpy(), fit.design.cells[1]
+    observed, rho = counts["n_successes"].to_numpy() / runs, fit.posterior["rho"].to_numpy().ravel()
+    contrast = _ability_contrast(fit)
+
+    def by_task(values: np.ndarray) -> np.ndarray:
+        return np.bincount(task, values) / np.bincount(task)
+
+    def unanimous(rates: np.ndarray) -> float:
+        return np.sum((rates % 1 == 0) & (runs > 1)) / max(np.sum(runs > 1), 1)
+
+    levels, gradients, shares = [], [], []
+    posterior = fit.posterior
+    for draw in np.linspace(0, len(rho) - 1, _REPLICATES).astype(int):
+        fresh = _new_task_rates(fit.design, fit.curves.take(np.array([draw])), posterior, draw, rng)
+        levels.append(by_task(_run(fresh, runs, rho[draw], rng)))
+        again = _run(cell_rates(fit.design, _one(posterior, draw)).ravel(), runs, rho[draw], rng)
+        gradients.append(by_task(contrast * again))
+        shares.append(unanimous(again))
+
+    level, simulated = by_task(observed), np.array(levels)
+    surprises = {
+        "too_hard": level - simulated,
+        "too_easy": simulated - level,
+        "weak_agents_pass": by_task(contrast * observed) - np.array(gradients),
+    }
+    share = _replicated(unanimous(observed), np.array(shares), interval)
+    return Predictive(
+        by_length=_by_length(tasks["human_minutes"], np.bincount(task), level, simulated, interval),
+        unanimous=share if (runs > 1).any() else None,
+        tasks=len(tasks),
+        worst_tasks=[
+            OddTask(
+                task_id=tasks.index[i],
+                **tasks.iloc[i][["task_family", "human_minutes"]],
+                symptom=symptom,
+                p_value=p_value,
+                success=_replicated(level[i], simulated[:, i], interval),
+            )
+            for i, symptom, p_value in _worst(surprises)
+        ],
+    )
+
+
+def _one(posterior: xr.Dataset, draw: int) -> xr.Dataset:
+    chain, position = divmod(draw, posterior.sizes["draw"])
+    return posterior.isel(chain=slice(chain, chain + 1), draw=slice(position, position + 1))
+
+
+def _new_task_rates(
+    design: Design, one: SuccessCurves, posterior: xr.Dataset, draw: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Each cell's rate under the curves of one draw, with every task's effects drawn afresh."""
+
+    def effects(count: int) -> np.ndarray:
+        return rng.normal(size=count) if np.isinf(one.df) else rng.standard_t(one.df, count)
+
+    (agent, task), times, families = design.cells, design.times, design.families
+    x = rng.normal(times.expected, times.noise)
+    shared = effects(len(families) + 1)[families.index]
+    offset = one.spread(x)[0] * (one.family_scale * shared + one.task_scale * effects(len(x)))
+    log_odds = one.ability[0, agent] - one.slope[0, agent] * one.trend(x)[0, task] - offset[task]
+    for each in design.interactions:
+        scale = posterior[each.scale].to_numpy().flat[draw]
+        pairs = rng.normal(0, scale, (len(each.agents), len(each.tasks)))
+        log_odds += pairs[each.agents.index[agent], each.tasks.index[task]]
+    return (1 - one.lapse) * special.expit(log_odds)
+
+
+def _run(rates: np.ndarray, runs: np.ndarray, rho: float, rng: np.random.Generator) -> np.ndarray:
+    """The share of each cell's runs that succeed."""
+    concentration, rates = 1 / rho - 1, rates.clip(1e-12, 1 - 1e-12)
+    return rng.binomial(runs, rng.beta(rates * concentration, (1 - rates) * concentration)) / runs
+
+
+def _ability_contrast(fit: Fit) -> np.ndarray:
+    """How much abler each cell's agent is than the others on its task."""
+    agent, task = fit.design.cells
+    ability = pd.Series(fit.curves.ability.mean(axis=0)[agent])
+    return (ability - ability.groupby(task).transform("mean")).to_numpy()
+
+
+def _by_length(
+    minutes: pd.Series, cells: np.ndarray, level: np.ndarray, simulated: np.ndarray, interval: float
+) -> list[LengthBand]:
+    band = np.floor(np.log2(minutes) / np.log2(_BAND_RATIO))
+    return [
+        LengthBand(
+            shortest=minutes.iloc[own].min(),
+            longest=minutes.iloc[own].max(),
+            tasks=len(own),
+            success=_replicated(
+                np.average(level[own], weights=cells[own]),
+                np.average(simulated[:, own], axis=1, weights=cells[own]),
+                interval,
+            ),
+        )
+        for _, own in sorted(minutes.groupby(band).indices.items())
+    ]
+
+
+def _worst(surprises: dict[str, np.ndarray]) -> list[tuple[int, str, float]]:
+    """Each array is (replicate, task), and is negative where the data show that symptom more."""
+    tests = pd.concat(
+        pd.DataFrame({"symptom": name, "p": _tail(gap), "z": gap.mean(0) / (gap.std(0) + 1e-9)})
+        for name, gap in surprises.items()
+    )
+    ranked = tests.rename_axis("task").sort_values(["p", "z", "task"]).reset_index()
+    worst = ranked.drop_duplicates("task").head(_WORST)
+    return list(zip(worst["task"], worst["symptom"], worst["p"], strict=True))
+
+
+def _tail(gap: np.ndarray) -> np.ndarray:
+    """The share of replicates with a gap of zero or more. The data count as one of them."""
+    return (1 + np.sum(gap > -1e-9, axis=0)) / (1 + len(gap))
+
+
+def _replicated(observed: float, simulated: np.ndarray, interval: float) -> Replicated:
+    tail = min(float(_tail(simulated - observed)), float(_tail(observed - simulated)))
+    return Replicated(
+        observed=observed, expected=Interval.of(simulated, interval), p_value=min(1, 2 * tail)
+    )

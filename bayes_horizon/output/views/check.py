@@ -1,0 +1,163 @@
+import math
+
+from bayes_horizon.analysis.check.long_tasks import LongTasks
+from bayes_horizon.analysis.check.predictive import Predictive, Replicated
+from bayes_horizon.analysis.check.question import Check
+from bayes_horizon.analysis.check.scores import HeldOut, Mean, Score
+from bayes_horizon.output.document import (
+    Block,
+    Cell,
+    Heading,
+    Paragraph,
+    Table,
+    percent,
+    spanned,
+    view,
+)
+from bayes_horizon.units import format_minutes
+
+_SYMPTOMS = {
+    "too_hard": "hard for its length",
+    "too_easy": "easy for its length",
+    "weak_agents_pass": "weak agents do too well against strong ones",
+}
+
+
+@view.register
+def _(result: Check) -> list[Block]:
+    failed = [note.message for note in result.notes if note.code == "refit_failed"]
+    skipped = [Paragraph("Not possible on these data. The notes say why.")]
+    return [
+        *(Paragraph(message, warning=True) for message in failed),
+        Heading("Held-out families"),
+        *(_held_out(result.held_out, result.folds) if result.held_out else skipped),
+        Heading("Hidden long tasks"),
+        *(_long_tasks(result.long_tasks, result.interval) if result.long_tasks else skipped),
+        *_predictive(result.predictive, result.interval),
+    ]
+
+
+def _held_out(found: HeldOut, folds: int) -> list[Block]:
+    def row(score: Score) -> list[str | Cell]:
+        gap = score.versus.get("classic")
+        gaps = [_mean(gap.log_loss, "+"), _mean(gap.brier, "+")] if gap else ["", ""]
+        return [score.method, _mean(score.log_loss), gaps[0], _mean(score.brier), gaps[1]]
+
+    best, second, *_ = found.scores
+    lead = second.versus[best.method].log_loss
+    verdict = "more than twice its standard error" if lead.value > 2 * lead.se else "within noise"
+    return [
+        Paragraph(
+            f"{found.families:,} families in {folds} folds, under METR's weights, ± one standard "
+            "error by family. Lower is better. 'classic' is METR's curve for each agent."
+        ),
+        Table(
+            ["Method", "Log loss", "Less classic's", "Brier score", "Less classic's"],
+            [row(score) for score in found.scores],
+        ),
+        Paragraph(
+            f"In log loss, {best.method!r} leads {second.method!r} by {_mean(lead).text}, which is "
+            f"{verdict}."
+        ),
+    ]
+
+
+def _long_tasks(found: LongTasks, interval: float) -> list[Block]:
+    rows = [
+        [
+            _length(row.cut) if row.cut else Cell("all cuts", math.inf),
+            row.method,
+            _doublings(row.median_error),
+            _doublings(row.median_width),
+            Cell(f"{row.covered} of {row.n}", row.covered / row.n),
+        ]
+        for row in (*found.by_cut, *found.pooled)
+    ]
+    return [
+        Paragraph(
+            "50% horizons from the tasks up to a cut, against METR's on the whole suite, for the "
+            "agents past that cut. Errors and widths are in doublings. Agents err together, and "
+            "the reference is itself an estimate."
+        ),
+        Table(
+            [
+                "Cut",
+                "Method",
+                "Median error",
+                "Median width",
+                f"{percent(interval)} intervals hold",
+            ],
+            rows,
+        ),
+    ]
+
+
+def _predictive(found: Predictive, interval: float) -> list[Block]:
+    simulated = f"Simulated ({percent(interval)} interval)"
+    bands = [
+        [
+            Cell(
+                f"{format_minutes(band.shortest)} to {format_minutes(band.longest)}", band.longest
+            ),
+            Cell(f"{band.tasks:,}", band.tasks),
+            *_replicated(band.success),
+            _outside(band.success),
+        ]
+        for band in found.by_length
+    ]
+    tasks = [
+        [
+            task.task_id,
+            _length(task.human_minutes),
+            *_replicated(task.success),
+            _SYMPTOMS[task.symptom],
+            Cell(f"{task.p_value:.3f}", task.p_value),
+        ]
+        for task in found.worst_tasks
+    ]
+    return [
+        Heading("Success by task length"),
+        Paragraph("All agents together, beside new tasks of the same lengths from the model."),
+        Table(["Length", "Tasks", "Observed", simulated, "Misfit"], bands),
+        Paragraph(_unanimous(found.unanimous)),
+        Heading("Tasks that fit worst"),
+        Paragraph(
+            "Read their transcripts: such tasks can be broken, cheated or mistimed. Some task is "
+            f"always worst: by chance, up to about {0.03 * found.tasks:.0f} of {found.tasks:,} "
+            "have p under 0.01."
+        ),
+        Table(["Task", "Length", "Success", simulated, "Symptom", "p"], tasks),
+    ]
+
+
+def _unanimous(share: Replicated | None) -> str:
+    if share is None:
+        return "No agent ran a task twice, so agreement between runs cannot be checked."
+    observed, expected = _replicated(share)
+    misfit = f" That is {side} than the model expects." if (side := _outside(share)) else ""
+    return (
+        f"Where an agent ran a task more than once, all runs agree in {observed.text} of cases, "
+        f"against {expected.text} in simulations.{misfit}"
+    )
+
+
+def _outside(found: Replicated) -> str:
+    if found.expected.holds(found.observed):
+        return ""
+    return "higher" if found.observed > found.expected.upper else "lower"
+
+
+def _replicated(found: Replicated) -> tuple[Cell, Cell]:
+    return Cell(f"{found.observed:.1%}", found.observed), spanned(found.expected, "{:.1%}".format)
+
+
+def _mean(mean: Mean, sign: str = "") -> Cell:
+    return Cell(f"{mean.value:{sign}.4f} ± {mean.se:.4f}", mean.value)
+
+
+def _length(minutes: float) -> Cell:
+    return Cell(format_minutes(minutes), minutes)
+
+
+def _doublings(value: float) -> Cell:
+    return Cell("unbounded" if math.isinf(value) else f"{value:.1f}", value)
