@@ -1,5 +1,6 @@
 from .analysis.check import check as check
 from .analysis.classic import classic as classic
+from .analysis.compare import compare as compare
 from .analysis.flags import Assessment as Assessment
 from .analysis.flags import assess as assess
 from .analysis.forecast import current_doubling_time as current_doubling_time
@@ -9,7 +10,9 @@ from .analysis.forecast import forecast_reach as forecast_reach
 from .analysis.horizons import horizons as horizons
 from .analysis.horizons import success_probability as success_probability
 from .analysis.horizons import typical_task_horizons as typical_task_horizons
+from .analysis.payoff import payoff as payoff
 from .analysis.stress import stress as stress
+from .analysis.scaffolds import scaffolds as scaffolds
 from .analysis.summary import Summary as Summary
 from .analysis.summary import summarise as summarise
 from .analysis.summary import summary as summary

@@ -1,0 +1,184 @@
+"""Human time saved by delegating a task, once the agent's work must be checked. A cost model."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from bayes_horizon.analysis.caveats import caveats
+from bayes_horizon.analysis.flags import assess
+from bayes_horizon.analysis.horizons import minutes_of
+from bayes_horizon.analysis.scope import Length
+from bayes_horizon.errors import InputError, nearest, require_probability
+from bayes_horizon.fitting import Fit
+from bayes_horizon.results import Interval, Note, Record, Result, quantiles
+from bayes_horizon.units import format_minutes, format_probability, parse_minutes
+
+_STEP = 0.25  # doublings between the lengths that are searched
+_REACH = 12  # doublings past the suite, after which an end of the paying range is open
+_USUAL_LENGTHS = (1, 5, 15, 30, 60, 120, 240, 480, 960, 2400, 10020)
+
+
+class Saving(Record):
+    """The expected saving on a new task of `minutes`. Below zero, time is lost."""
+
+    minutes: float
+    success: Interval
+    saved_minutes: Interval
+    saved_share: Interval
+    p_pays: float
+    beyond_suite: bool
+
+
+class Payoff(Result):
+    """`pays_from` and `pays_to` are minutes, in the draws in which some length pays, if any do.
+
+    `curve` is `by_length` on a fine grid, for plots.
+    """
+
+    agent: str
+    flags: tuple[str, ...]
+    review: float
+    prompt_minutes: float
+    interval: float
+    longest_task_minutes: float
+    p_never_pays: float
+    pays_from: Interval | None
+    pays_to: Interval | None
+    by_length: tuple[Saving, ...]
+    curve: tuple[Saving, ...]
+
+
+def payoff(
+    fit: Fit,
+    agent: str | None = None,
+    review: float = 0.3,
+    prompt: Length = "2min",
+    *,
+    lengths: Length | Iterable[Length] = (),
+    interval: float = 0.95,
+) -> Payoff:
+    """What is saved by prompting `agent`, reviewing its work, and redoing its failures by hand.
+
+    `review` is a share of the task's time. The agent with the longest horizon is the default.
+    """
+    require_probability(interval, "The interval")
+    if not 0 <= review <= 1:
+        raise InputError(f"The review share is {review:g}. Give one from 0 to 1, such as 0.3.")
+    prompting = minutes_or_zero(prompt)
+    asked = [lengths] if isinstance(lengths, str | int | float) else lengths
+    shown = sorted({parse_minutes(length) for length in asked})
+    agent = _chosen(fit, agent)
+    shortest, longest = fit.data.tasks["human_minutes"].agg(["min", "max"])
+
+    def savings(minutes: np.ndarray, success: np.ndarray) -> list[Saving]:
+        shares = saved_share(success, minutes, review, prompting)
+        return [
+            Saving(
+                minutes=length,
+                success=Interval.of(rate, interval),
+                saved_minutes=Interval.of(share * length, interval),
+                saved_share=Interval.of(share, interval),
+                p_pays=np.mean(share > 0),
+                beyond_suite=not shortest <= length <= longest,
+            )
+            for length, rate, share in zip(minutes, success.T, shares.T, strict=True)
+        ]
+
+    # No task that is shorter than its prompt can pay.
+    first = math.log2(prompting) if prompting else math.log2(shortest) - _REACH
+    x = np.arange(first, max(first, math.log2(longest)) + _REACH, _STEP)
+    grid = minutes_of(x)
+    success = _success(fit, agent, grid)
+    shares = saved_share(success, grid, review, prompting)
+    starts, ends = minutes_of(paying_range(x, shares))
+    top = 4 * max(longest, prompting)
+    plotted = (grid >= (prompting or shortest)) & (grid <= top)
+    table = np.array(shown or _usual_lengths(shortest, top), float)
+    assessed = assess(fit)[agent]
+    notes = _notes(shares, ends, longest)
+    return Payoff(
+        provenance=fit.provenance,
+        notes=(*caveats(fit), *notes, *assessed.notes),
+        agent=agent,
+        flags=assessed.flags,
+        review=review,
+        prompt_minutes=prompting,
+        interval=interval,
+        longest_task_minutes=longest,
+        p_never_pays=1 - len(ends) / len(shares),
+        pays_from=Interval.of(starts, interval) if len(ends) else None,
+        pays_to=Interval.of(ends, interval) if len(ends) else None,
+        by_length=savings(table, _success(fit, agent, table)),
+        curve=savings(grid[plotted], success[:, plotted]),
+    )
+
+
+def saved_share(
+    success: np.ndarray, minutes: np.ndarray, review: float, prompt_minutes: float
+) -> np.ndarray:
+    """By hand a task costs its minutes; delegated, a prompt, a review, and them too on failure."""
+    return success - review - prompt_minutes / minutes
+
+
+def paying_range(x: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The least and the greatest `x` with a positive share, for each row of `shares` that has one.
+
+    An end is infinite if the share is still positive where `x` stops.
+    """
+    rows = shares[(shares > 0).any(axis=1)]
+    return np.stack([_first_positive(x, rows), -_first_positive(-x[::-1], rows[:, ::-1])])
+
+
+def minutes_or_zero(length: Length) -> float:
+    return 0.0 if re.fullmatch(r"\s*0+\.?0*\s*[a-z]*\s*", str(length)) else parse_minutes(length)
+
+
+def _first_positive(x: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    at = (rows > 0).argmax(axis=1)
+    before, after = (rows[np.arange(len(rows)), i] for i in (at - 1, at))
+    rise = np.where(at > 0, after - before, 1)
+    return np.where(at > 0, x[at] - (x[at] - x[at - 1]) * after / rise, -np.inf)
+
+
+def _chosen(fit: Fit, agent: str | None) -> str:
+    names = fit.design.agents.names
+    if agent is None:
+        return names[quantiles(fit.curves.log2_horizons(0.5), 0.5).argmax()]
+    if agent not in names:
+        raise InputError(f"No agent of this fit is called {agent!r}. {nearest(agent, names)}")
+    return agent
+
+
+def _success(fit: Fit, agent: str, minutes: np.ndarray) -> np.ndarray:
+    """(draw, length). One length at a time, since heavy tails take much memory for each."""
+    own = [fit.design.agents.names.index(agent)]
+    curves = replace(fit.curves, ability=fit.curves.ability[:, own], slope=fit.curves.slope[:, own])
+    return np.hstack([curves.probability(x)[:, 0] for x in np.log2(minutes)[:, None]])
+
+
+def _usual_lengths(shortest: float, longest: float) -> list[float]:
+    usual = [float(length) for length in _USUAL_LENGTHS if shortest <= length <= longest]
+    return usual if len(usual) > 3 else np.geomspace(shortest, longest, 5).tolist()
+
+
+def _notes(shares: np.ndarray, ends: np.ndarray, longest: float) -> Iterator[Note]:
+    yield Note(
+        code="cost_model",
+        message="This is a cost model, not a measurement of productivity. It assumes that review "
+        "catches every failure, that waiting is free, and that your tasks are like the suite's.",
+    )
+    if (beyond := np.sum(ends > longest) / len(shares)) > 0.05:
+        yield Note(
+            code="beyond_suite",
+            message=f"The paying range passes the longest task, {format_minutes(longest)}, with "
+            f"probability {format_probability(beyond)}. The suite could not measure that end.",
+        )
+    if (broken := np.mean(np.diff(shares > 0, prepend=False).sum(axis=1) > 2)) > 0.05:
+        yield Note(
+            code="gaps",
+            message="Some lengths inside the paying range do not pay, with probability "
+            f"{format_probability(broken)}. The table gives the chance at each length.",
+        )

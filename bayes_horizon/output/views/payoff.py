@@ -1,0 +1,57 @@
+from bayes_horizon.analysis.payoff import Payoff, Saving
+from bayes_horizon.output.document import (
+    Block,
+    Cell,
+    Heading,
+    Paragraph,
+    Table,
+    percent,
+    spanned,
+    view,
+)
+from bayes_horizon.units import format_minutes, format_probability
+
+
+@view.register
+def _(result: Payoff) -> list[Block]:
+    flags = f" Its horizon is flagged {', '.join(result.flags)}." if result.flags else ""
+    return [
+        Heading(f"Human time saved by delegating to {result.agent}"),
+        Paragraph(
+            f"A cost model, not a measurement: {format_minutes(result.prompt_minutes)} of "
+            f"prompting, a review that takes {percent(result.review)} of the task's time, and "
+            f"failures redone by hand. Median ({percent(result.interval)} interval).{flags}"
+        ),
+        Table(
+            ["Task length", "Success rate", "Time saved", "Share saved", "Chance that it pays"],
+            [_row(saving) for saving in result.by_length],
+        ),
+        Paragraph(_range(result)),
+    ]
+
+
+def _row(saving: Saving) -> list[Cell]:
+    outside = " (outside the suite)" if saving.beyond_suite else ""
+    return [
+        Cell(format_minutes(saving.minutes) + outside, saving.minutes),
+        spanned(saving.success, format_probability),
+        spanned(saving.saved_minutes, _signed),
+        spanned(saving.saved_share, "{:+.0%}".format),
+        Cell(format_probability(saving.p_pays), saving.p_pays),
+    ]
+
+
+def _signed(minutes: float) -> str:
+    return ("-" if minutes < 0 else "+") + format_minutes(abs(minutes))
+
+
+def _range(result: Payoff) -> str:
+    if not (result.pays_from and result.pays_to):
+        return "Delegating pays at no length, in any draw."
+    start, end = (spanned(each, format_minutes).text for each in (result.pays_from, result.pays_to))
+    if not result.p_never_pays:
+        return f"Delegating pays on tasks from {start} to {end}."
+    return (
+        f"The chance that delegating pays at no length is {format_probability(result.p_never_pays)}"
+        f". Otherwise it pays on tasks from {start} to {end}."
+    )
