@@ -1,6 +1,8 @@
 from .analysis.check import check as check
+from .analysis.cheating import cheating_curve as cheating_curve
 from .analysis.classic import classic as classic
 from .analysis.compare import compare as compare
+from .analysis.explain import explain as explain
 from .analysis.flags import Assessment as Assessment
 from .analysis.flags import assess as assess
 from .analysis.forecast import current_doubling_time as current_doubling_time

@@ -1,9 +1,12 @@
 """The one way to show a horizon with its bound and flags, in a table or in a sentence."""
 
+from collections.abc import Iterable
+
+from bayes_horizon.analysis.classic import Estimate
 from bayes_horizon.analysis.flags import Assessment
 from bayes_horizon.analysis.summary import Summary
 from bayes_horizon.errors import InputError, nearest
-from bayes_horizon.output.document import Cell, percent, spanned
+from bayes_horizon.output.document import Block, Cell, Paragraph, percent, spanned
 from bayes_horizon.results import Interval
 from bayes_horizon.units import format_minutes
 
@@ -29,7 +32,7 @@ def leading(horizon: Assessment) -> str:
     return format_minutes(horizon.minutes.median)
 
 
-def span(minutes: Interval) -> str:
+def span(minutes: Interval | Estimate) -> str:
     return f"{format_minutes(minutes.lower)} to {format_minutes(minutes.upper)}"
 
 
@@ -38,6 +41,24 @@ def horizon_cell(horizon: Assessment, flags: bool = True) -> Cell:
     text = leading(horizon) if horizon.bound else spanned(horizon.minutes, format_minutes).text
     marks = f" [{', '.join(horizon.flags)}]" if flags and horizon.flags else ""
     return Cell(text + marks, horizon.minutes.median)
+
+
+def horizon_columns(reliability: float, interval: float) -> list[str]:
+    return [f"{percent(reliability)} horizon", f"{percent(interval)} interval", "Flags"]
+
+
+def horizon_cells(horizon: Assessment) -> list[str | Cell]:
+    """The same under `horizon_columns`, which a narrow terminal wraps better."""
+    return [
+        Cell(leading(horizon), horizon.minutes.median),
+        Cell(span(horizon.minutes), horizon.minutes.lower),
+        "\n".join(horizon.flags),
+    ]
+
+
+def flag_legend(horizons: Iterable[Assessment]) -> list[Block]:
+    raised = {flag for horizon in horizons for flag in horizon.flags}
+    return [Paragraph(f"{flag}: {text}.") for flag, text in FLAG_MEANINGS.items() if flag in raised]
 
 
 def quote(summary: Summary, agent: str, reliability: float = 0.5) -> str:

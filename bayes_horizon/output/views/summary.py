@@ -9,7 +9,7 @@ from bayes_horizon.output.document import (
     spanned,
     view,
 )
-from bayes_horizon.output.quoting import FLAG_MEANINGS, leading, quote, span
+from bayes_horizon.output.quoting import flag_legend, horizon_cells, horizon_columns, quote
 from bayes_horizon.units import format_days, format_minutes
 
 _MOST_EXPLAINED = 5
@@ -22,7 +22,7 @@ def _summary(result: Summary) -> list[Block]:
     return [
         Paragraph("Horizons in human expert time: the median, or a bound where that is safer."),
         *(horizon_table(result, level) for level in levels),
-        *flag_legend(result),
+        *flag_legend(result.horizons),
         *_explanations(result, main),
         Heading("To quote"),
         Paragraph(quote(result, result.horizons[0].agent, main)),
@@ -34,25 +34,14 @@ def _summary(result: Summary) -> list[Block]:
 def horizon_table(result: Summary, reliability: float) -> Table:
     """One table for each reliability, since two do not fit side by side in 80 columns."""
     rows = [row for row in result.horizons if row.reliability == reliability]
-    columns = ["Agent", f"{percent(reliability)} horizon", f"{percent(result.interval)} interval"]
+    columns = ["Agent", *horizon_columns(reliability, result.interval)]
     typical = [f"Typical-task {columns[1]}"] if rows[0].typical_task_minutes else []
-    return Table([*columns, *typical, "Flags"], list(map(_cells, rows)))
+    return Table(columns + typical, list(map(_cells, rows)))
 
 
 def _cells(row: Horizon) -> list[str | Cell]:
-    typical = row.typical_task_minutes
-    return [
-        row.agent,
-        Cell(leading(row), row.minutes.median),
-        Cell(span(row.minutes), row.minutes.lower),
-        *([spanned(typical, format_minutes)] if typical else []),
-        "\n".join(row.flags),
-    ]
-
-
-def flag_legend(result: Summary) -> list[Block]:
-    raised = {flag for row in result.horizons for flag in row.flags}
-    return [Paragraph(f"{flag}: {text}.") for flag, text in FLAG_MEANINGS.items() if flag in raised]
+    typical = [spanned(minutes, format_minutes)] if (minutes := row.typical_task_minutes) else []
+    return [row.agent, *horizon_cells(row), *typical]
 
 
 def _explanations(result: Summary, reliability: float) -> list[Block]:

@@ -1,0 +1,117 @@
+"""Each agent's horizon after every step."""
+
+import math
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+
+from bayes_horizon.analysis.caveats import caveats
+from bayes_horizon.analysis.classic import Estimate, classic
+from bayes_horizon.analysis.explain.steps import (
+    ASSUMPTIONS,
+    models_between,
+    shared_slope_horizons,
+    without_families,
+)
+from bayes_horizon.analysis.flags import Assessment
+from bayes_horizon.analysis.reassess import reassess
+from bayes_horizon.errors import InputError, nearest
+from bayes_horizon.fitting import Fit
+from bayes_horizon.results import Progress, Record, Result, no_progress
+
+
+class Step(Record):
+    """`ratio` is this estimate over the one before, where both are finite and positive.
+
+    There are no `minutes` where the method skips the agent, or a refit failed.
+    """
+
+    name: str
+    minutes: Estimate | None
+    ratio: float | None
+
+
+class AgentSteps(Record):
+    """`horizon` is the last step with its flags, and `ratio` is its median over the first step."""
+
+    agent: str
+    steps: tuple[Step, ...]
+    horizon: Assessment
+    ratio: float | None
+
+
+class Explanation(Result):
+    """`assumptions` says what each step changes."""
+
+    reliability: float
+    interval: float
+    assumptions: dict[str, str]
+    agents: tuple[AgentSteps, ...]
+
+
+def explain(
+    fit: Fit,
+    agents: str | Sequence[str] = (),
+    *,
+    reliability: float = 0.5,
+    interval: float = 0.95,
+    executor: Executor | None = None,
+    progress: Progress = no_progress,
+) -> Explanation:
+    """The steps from `classic` to this fit for `agents`, or for all, longest horizon first."""
+    data, families = fit.data, fit.data.tasks["task_family"]
+    chosen = _chosen([agents] if isinstance(agents, str) else agents, fit.design.agents.names)
+    metr = classic(data, reliability=reliability, interval=interval)
+    refits = reassess(fit, models_between(fit), reliability, interval, executor, progress)
+    estimates = {
+        "classic": {row.agent: row.minutes for row in metr.horizons},
+        "shared_slope": shared_slope_horizons(data, families, reliability, interval),
+        "equal_weights": shared_slope_horizons(
+            without_families(data), families, reliability, interval
+        ),
+    } | {
+        name: {agent: _estimate(horizon) for agent, horizon in refit.horizons.items()}
+        for name, refit in refits.items()
+    }
+    *_, own = refits.values()
+    rows = []
+    for agent in sorted(chosen, key=lambda agent: (-own.horizons[agent].minutes.median, agent)):
+        steps = list(_steps(agent, estimates))
+        overall = _ratio(steps[0].minutes, steps[-1].minutes)
+        rows.append(
+            AgentSteps(agent=agent, steps=steps, horizon=own.horizons[agent], ratio=overall)
+        )
+    gaps = [note for note in metr.notes if note.code in ("one_outcome", "no_decline")]
+    return Explanation(
+        provenance=fit.provenance,
+        notes=(*caveats(fit), *gaps, *(note for each in refits.values() for note in each.notes)),
+        reliability=reliability,
+        interval=interval,
+        assumptions={name: ASSUMPTIONS[name] for name in estimates},
+        agents=rows,
+    )
+
+
+def _chosen(asked: Sequence[str], known: list[str]) -> set[str]:
+    for agent in asked:
+        if agent not in known:
+            raise InputError(f"No agent is called {agent!r}. {nearest(agent, known)}")
+    return set(asked or known)
+
+
+def _estimate(horizon: Assessment) -> Estimate:
+    minutes = horizon.minutes
+    return Estimate(estimate=minutes.median, lower=minutes.lower, upper=minutes.upper)
+
+
+def _steps(agent: str, estimates: dict[str, dict[str, Estimate]]) -> Iterator[Step]:
+    before = None
+    for name, by_agent in estimates.items():
+        after = by_agent.get(agent)
+        yield Step(name=name, minutes=after, ratio=_ratio(before, after))
+        before = after
+
+
+def _ratio(before: Estimate | None, after: Estimate | None) -> float | None:
+    if before and after and all(0 < each.estimate < math.inf for each in (before, after)):
+        return after.estimate / before.estimate
+    return None

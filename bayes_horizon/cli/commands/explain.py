@@ -1,0 +1,36 @@
+from typing import Annotated
+
+from typer import Option
+
+from bayes_horizon.cli import options
+
+
+def command(
+    folder: options.FitFolder,
+    agent: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Show only this agent; repeat it.")
+    ] = None,
+    reliability: Annotated[float, Option(metavar="Q", help="The horizon's success rate.")] = 0.5,
+    interval: options.Width = 0.95,
+    scheduler: options.Scheduler = None,
+    as_json: options.Json = False,
+) -> None:
+    """The steps from METR's number to this fit's, one assumption at a time."""
+    from bayes_horizon.analysis.explain import explain
+    from bayes_horizon.cli import console
+    from bayes_horizon.fitting import load
+    from bayes_horizon.output.folder import store_result
+    from bayes_horizon.parallel import executor_for
+
+    fit = load(folder)
+    with executor_for(scheduler) as executor, console.progress_bar() as progress:
+        result = explain(
+            fit,
+            agent or (),
+            reliability=reliability,
+            interval=interval,
+            executor=executor,
+            progress=progress,
+        )
+    store_result(folder, fit, result)
+    console.finish(result, fit, as_json)
