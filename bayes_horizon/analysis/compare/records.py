@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from bayes_horizon.analysis.flags import Assessment
 from bayes_horizon.results import Interval, Provenance, Record, Result
 
 type Difference = Literal["suite", "scaffold", "cheating"]
@@ -12,22 +13,17 @@ class AgentPair(Record):
 
     a: str
     b: str
-    minutes_a: Interval
-    minutes_b: Interval
-    flags_a: tuple[str, ...]
-    flags_b: tuple[str, ...]
+    horizon_a: Assessment
+    horizon_b: Assessment
     horizon_ratio: Interval
     p_greater: float
     winner: Literal["a", "b"] | None
     flags: tuple[str, ...]
 
 
-class Rank(Record):
+class Rank(Assessment):
     """`probabilities` has one entry for each rank, from the longest horizon down."""
 
-    agent: str
-    minutes: Interval
-    flags: tuple[str, ...]
     rank: Interval
     probabilities: tuple[float, ...]
 

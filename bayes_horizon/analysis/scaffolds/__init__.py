@@ -1,5 +1,6 @@
 """Scaffold effects: `links` says what the design can answer, and `draws` gives the answers."""
 
+from bayes_horizon.analysis.scaffolds.question import scaffolds
 from bayes_horizon.analysis.scaffolds.records import Scaffolds
 
-__all__ = ["Scaffolds"]
+__all__ = ["Scaffolds", "scaffolds"]

@@ -1,0 +1,133 @@
+"""From one version of a suite to another, by refits that change one thing at a time."""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from bayes_horizon import fitting
+from bayes_horizon.analysis.compare.conditions import assumptions, retimed_tasks, shared_tasks
+from bayes_horizon.analysis.compare.matching import Match
+from bayes_horizon.analysis.compare.records import Change, Step
+from bayes_horizon.analysis.ratios import from_log2
+from bayes_horizon.data.dataset import Dataset
+from bayes_horizon.errors import listed
+from bayes_horizon.fitting import Fit
+from bayes_horizon.model.diagnostics import Diagnostics
+from bayes_horizon.model.spec import Spec
+from bayes_horizon.parallel import Failure, run_jobs
+from bayes_horizon.results import Note, Progress, quantiles
+
+_FEWEST_SHARED_TASKS = 5
+
+
+class Stage(NamedTuple):
+    data: Dataset
+    spec: Spec
+
+    @property
+    def key(self) -> str:
+        """Stages with one key have one posterior, so a step between them is exactly nothing."""
+        counts = self.data.counts.drop(
+            columns=["suite", "cheating", "errors", "release_date"], errors="ignore"
+        )
+        return counts.to_csv(index=False) + repr(assumptions(self.spec))
+
+
+class Estimate(NamedTuple):
+    """All that a refit sends back: log2 horizons by agent."""
+
+    horizons: dict[str, np.ndarray]
+    diagnostics: Diagnostics
+
+    @classmethod
+    def of(cls, fit: Fit, reliability: float) -> Self:
+        draws = fit.curves.log2_horizons(reliability).T
+        return cls(dict(zip(fit.design.agents.names, draws, strict=True)), fit.diagnostics)
+
+
+def stages(first: Stage, second: Stage) -> dict[str, Stage]:
+    """The stage after each cause. The last is `second`."""
+    shared = shared_tasks(first.data, second.data)
+    old, new = (data.where(data.cells["task_id"].isin(shared)) for data, _ in (first, second))
+    times = new.tasks.loc[retimed_tasks(old, new), "human_minutes"]
+    minutes = old.cells["task_id"].map(times).fillna(old.cells["human_minutes"])
+    retimed = replace(old, cells=old.cells.assign(human_minutes=minutes))
+    remodelled = assumptions(first.spec) != assumptions(second.spec)
+    return {
+        "removed_tasks": Stage(old, first.spec),
+        "retimed_tasks": Stage(retimed, first.spec),
+        "new_runs": Stage(new, first.spec),
+        **({"model": Stage(new, second.spec)} if remodelled else {}),
+        "added_tasks": second,
+    }
+
+
+def break_down(
+    first: Fit,
+    second: Fit,
+    pairs: Sequence[Match],
+    reliability: float,
+    interval: float,
+    executor: Executor | None,
+    progress: Progress,
+) -> tuple[list[Change], list[Note]]:
+    if len(shared_tasks(first.data, second.data)) < _FEWEST_SHARED_TASKS:
+        return [], [_none(f"it needs at least {_FEWEST_SHARED_TASKS} shared tasks")]
+    start, end = Stage(first.data, first.spec), Stage(second.data, second.spec)
+    route = stages(start, end)
+    known = {start.key: Estimate.of(first, reliability), end.key: Estimate.of(second, reliability)}
+    wanted = {stage.key: stage for stage in route.values() if stage.key not in known}
+    jobs = [partial(_refit, stage, first.seed, reliability) for stage in wanted.values()]
+    refits = run_jobs(jobs, executor, progress, "Refitting on the shared tasks") if jobs else []
+
+    notes = []
+    for key, refit in zip(wanted, refits, strict=True):
+        if isinstance(refit, Failure):
+            return [], [_none(f"a refit on the shared tasks failed ({refit.reason})")]
+        if not refit.diagnostics.converged:
+            message = (
+                "NOT CONVERGED: in a refit on the shared tasks, "
+                f"{'; '.join(refit.diagnostics.shortfalls())}. Do not quote the breakdown."
+            )
+            notes.append(Note(code="not_converged", message=message))
+        known[key] = refit
+    after = {cause: known[stage.key].horizons for cause, stage in route.items()}
+    changes = {a: change(a, b, known[start.key].horizons, after, interval) for a, b in pairs}
+    if missing := [a for a, found in changes.items() if found is None]:
+        notes.append(_none(f"{listed(missing)} ran no shared task, or has an unbounded median"))
+    return [found for found in changes.values() if found], notes
+
+
+def change(
+    a: str,
+    b: str,
+    start: dict[str, np.ndarray],
+    after: dict[str, dict[str, np.ndarray]],
+    interval: float,
+) -> Change | None:
+    """The agent is called `a` in the first fit's runs and `b` in the second's."""
+    name = {cause: a if cause in ("removed_tasks", "retimed_tasks") else b for cause in after}
+    if any(name[cause] not in horizons for cause, horizons in after.items()):
+        return None
+    draws = [horizons[name[cause]] for cause, horizons in after.items()]
+    medians = [float(quantiles(each, 0.5)) for each in [start[a], *draws]]
+    if not np.isfinite(medians).all():
+        return None
+    steps = [
+        Step(cause=cause, doublings=later - earlier, minutes=from_log2(each, interval))
+        for cause, each, (earlier, later) in zip(after, draws, pairwise(medians), strict=True)
+    ]
+    return Change(a=a, b=b, doublings=medians[-1] - medians[0], steps=steps)
+
+
+def _refit(stage: Stage, seed: int, reliability: float) -> Estimate:
+    return Estimate.of(fitting.fit(stage.data, stage.spec, seed), reliability)
+
+
+def _none(reason: str) -> Note:
+    return Note(code="no_breakdown", message=f"No breakdown by cause: {reason}.")

@@ -1,0 +1,111 @@
+"""Draws of each scaffold quantity. Arrays have the chains end to end as their first axis."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from bayes_horizon.analysis.ratios import log2_ratio
+from bayes_horizon.fitting import Fit
+from bayes_horizon.model.success import SuccessCurves
+
+SCALES = ("scaffold_scale", "pairing_scale", "model_task_scale", "scaffold_family_scale")
+
+
+class Gain(NamedTuple):
+    """What a scaffold adds: log-odds at the suite's mean length, and doublings of the horizon."""
+
+    log_odds: np.ndarray
+    doublings: np.ndarray
+
+    @classmethod
+    def of(cls, curves: SuccessCurves, weights: np.ndarray, reliability: float) -> Self:
+        return cls(curves.ability @ weights, log2_ratio(curves.log2_horizons(reliability), weights))
+
+
+def untried_gains(fit: Fit, tied: np.ndarray, reference: str, level: float) -> dict[str, Gain]:
+    """On a model as able as one of the `tied` agents, with a new pairing for each scaffold."""
+    design, curves, rng = fit.design, fit.curves, np.random.default_rng([fit.seed, 1])
+    positions = np.unique(design.scaffolds.index[tied])
+    names = [design.scaffolds.names[i] for i in positions]
+    effect = _draws(fit, "scaffold_effect")[:, positions] + _new_pairings(fit, len(names), rng)
+    like = rng.choice(np.flatnonzero(tied), effect.shape)
+    base = np.take_along_axis(curves.ability, like[:, :1], axis=1)
+    new = replace(
+        curves,
+        ability=base + effect - effect[:, [names.index(reference)]],
+        slope=np.take_along_axis(curves.slope, like, axis=1),
+    )
+    unit = dict(zip(names, np.eye(len(names)), strict=True))
+    return {s: Gain.of(new, unit[s] - unit[reference], level) for s in names if s != reference}
+
+
+def model_horizons(fit: Fit, tied: np.ndarray, level: float) -> dict[str, np.ndarray]:
+    """Log2 horizons with no pairing, under the mean of the scaffolds of the `tied` agents.
+
+    A model that ran under only one of them has that scaffold's effect and an unknown pairing
+    taken off. One that ran under none is left out.
+    """
+    design, rng = fit.design, np.random.default_rng([fit.seed, 2])
+    scaffold = design.data.agents["scaffold"].to_numpy()
+    effects = dict(zip(design.scaffolds.names, _draws(fit, "scaffold_effect").T, strict=True))
+    effects = {name: effects[name] for name in sorted(set(scaffold[tied]))}
+    average = np.mean(list(effects.values()), axis=0)
+    abilities, slopes = {}, []
+    for i, (model, own) in enumerate(
+        zip(design.models.names, _draws(fit, "model_effect").T, strict=True)
+    ):
+        agents = np.flatnonzero(design.models.index == i)
+        if (first := scaffold[agents[0]]) in effects:
+            absorbed = 0 if tied[agents[0]] else effects[first] + _new_pairings(fit, 1, rng)[:, 0]
+            abilities[model] = own - absorbed + average
+            slopes.append(np.exp(np.log(fit.curves.slope[:, agents]).mean(axis=1)))
+    curves = replace(
+        fit.curves, ability=np.column_stack([*abilities.values()]), slope=np.column_stack(slopes)
+    )
+    return dict(zip(abilities, curves.log2_horizons(level).T, strict=True))
+
+
+def task_variances(fit: Fit) -> dict[str, np.ndarray]:
+    """The variance of log-odds over the suite's tasks that comes from each source."""
+    design, x = fit.design, fit.design.times.expected
+    parts, spread = {"length": fit.curves.trend(x)}, fit.curves.spread(x)
+    if design.families:
+        parts["family"] = spread * _draws(fit, "family_effect")[:, design.families.index]
+    parts["task"] = spread * _draws(fit, "task_effect")
+    return {source: part.var(axis=1) for source, part in parts.items()}
+
+
+def variance_shares(fit: Fit, tied: np.ndarray) -> dict[str, np.ndarray]:
+    """Among the models, scaffolds and pairings of the `tied` agents, and the suite's tasks."""
+    design, variances = fit.design, {}
+    for group in (design.models, design.scaffolds, design.pairings):
+        effects = _draws(fit, f"{group.dim}_effect")[:, np.unique(group.index[tied])]
+        if effects.shape[1] > 1:
+            variances[group.dim] = effects.var(axis=1, ddof=1)
+    variances |= task_variances(fit)
+    variances |= {each.name: _draws(fit, each.scale) ** 2 for each in design.interactions}
+    return shares_of(variances)
+
+
+def shares_of(variances: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    total = sum(variances.values())
+    return {source: variance / total for source, variance in variances.items()}
+
+
+def scales(fit: Fit) -> dict[str, np.ndarray]:
+    return {name: _draws(fit, name) for name in SCALES if name in fit.design.scalars}
+
+
+def _new_pairings(fit: Fit, count: int, rng: np.random.Generator) -> np.ndarray:
+    (pairing,) = (each for each in fit.design.agent_effects if each.dim == "pairing")
+    scale = _draws(fit, pairing.scale)[:, None]
+    shape = len(scale), count
+    unit = rng.normal(size=shape) if math.isinf(pairing.df) else rng.standard_t(pairing.df, shape)
+    return scale * unit
+
+
+def _draws(fit: Fit, name: str) -> np.ndarray:
+    values = fit.posterior[name].to_numpy()
+    return values.reshape(-1, *values.shape[2:])

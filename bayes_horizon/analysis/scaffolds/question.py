@@ -1,0 +1,176 @@
+"""Does this scaffold matter?"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayes_horizon.analysis.caveats import caveats
+from bayes_horizon.analysis.flags import Assessment, assess
+from bayes_horizon.analysis.ratios import carried_flags, flag_notes, from_log2
+from bayes_horizon.analysis.scaffolds import draws, links, notes
+from bayes_horizon.analysis.scaffolds.draws import Gain
+from bayes_horizon.analysis.scaffolds.links import Chain
+from bayes_horizon.analysis.scaffolds.records import (
+    Contrast,
+    ModelHorizon,
+    ScaffoldEffect,
+    ScaffoldPair,
+    Scaffolds,
+)
+from bayes_horizon.analysis.scaffolds.verdicts import BAND, Band, judged, require_band
+from bayes_horizon.errors import require_probability
+from bayes_horizon.fitting import Fit
+from bayes_horizon.model.diagnostics import Diagnostics
+from bayes_horizon.results import Interval
+
+_WEAK_TIME_SHARE = 1 / 3
+
+
+def scaffolds(
+    fit: Fit,
+    reference: str | None = None,
+    *,
+    band: Band = BAND,
+    reliability: float = 0.5,
+    interval: float = 0.95,
+) -> Scaffolds:
+    """Each scaffold's effect against `reference`, on each model and on average, with a verdict.
+
+    The reference defaults to the scaffold that shares the most models with others. A ratio that
+    lies in `band` with 95% probability is `equivalent`.
+    """
+    require_band(band)
+    require_probability(reliability, "The reliability")
+    require_probability(interval, "The interval")
+    design = fit.design
+    reference = links.choose_reference(design, reference)
+    chains = links.chains_to(reference, links.links_of(design), len(design.agents))
+    others = [name for name in links.stated_scaffolds(design) if name != reference]
+
+    answers: dict[str, Any] = {"effects": [], "diagnostics": fit.diagnostics}
+    remarks = [*notes.different_tasks(design, chains, others, reference)]
+    if reference is not None and len(chains) > 1:
+        study = _Study(fit, reference, chains, band, reliability, interval)
+        answers = study.answers()
+        remarks += notes.few_models(design, study.tied)
+        remarks += flag_notes(study.horizons[i] for i in np.flatnonzero(study.tied))
+        time_share = float(np.median(draws.shares_of(draws.task_variances(fit))["length"]))
+        if time_share < _WEAK_TIME_SHARE:
+            answers["lead_with"] = "log_odds"
+            remarks.insert(0, notes.weak_time(time_share))
+    confounded = [
+        ScaffoldEffect(scaffold=name, connect=links.connecting_run(design, name, str(reference)))
+        for name in others
+        if name not in chains
+    ]
+    answers["effects"] += confounded
+    return Scaffolds(
+        provenance=fit.provenance,
+        identified=bool(design.linked.any()),
+        reference=reference,
+        reliability=reliability,
+        interval=interval,
+        band=band,
+        notes=(
+            *caveats(fit, answers["diagnostics"]),
+            *notes.unanswered(design, confounded, reference),
+            *remarks,
+        ),
+        **answers,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Study:
+    """The scaffolds that `chains` tie to the reference, and the agents that ran under them."""
+
+    fit: Fit
+    reference: str
+    chains: dict[str, Chain]
+    band: Band
+    reliability: float
+    interval: float
+
+    @cached_property
+    def tied(self) -> np.ndarray:
+        return links.tied_agents(self.fit.design, self.chains)
+
+    @cached_property
+    def horizons(self) -> list[Assessment]:
+        return list(assess(self.fit, self.reliability, self.interval).values())
+
+    def answers(self) -> dict[str, Any]:
+        """The fields of `Scaffolds` that come from draws. Scaffolds come best first."""
+        fit, level, count = self.fit, self.reliability, len(self.tied)
+        effects = {
+            name: Gain.of(fit.curves, chain.weights, level)
+            for name, chain in self.chains.items()
+            if chain.links
+        }
+        order = sorted(effects, key=lambda name: (-np.median(effects[name].log_odds), name))
+        pairs = {
+            link: Gain.of(fit.curves, link.weights(count), level)
+            for name in order
+            for link in self.chains[name].links
+            if (link.scaffold, link.base) == (name, self.reference)
+        }
+        untried = draws.untried_gains(fit, self.tied, self.reference, level)
+        models = draws.model_horizons(fit, self.tied, level)
+        shares, scales = draws.variance_shares(fit, self.tied), draws.scales(fit)
+        gains = [each for table in (effects, pairs, untried) for each in table.values()]
+        return {
+            "effects": [self._effect(name, effects[name]) for name in order],
+            "pairs": [
+                ScaffoldPair(
+                    scaffold=link.scaffold,
+                    model=link.model,
+                    **self._numbers(gain, [link.agent, link.base_agent]),
+                )
+                for link, gain in pairs.items()
+            ],
+            "untried": [Contrast(scaffold=name, **self._numbers(untried[name])) for name in order],
+            "models": self._models(models),
+            "shares": {name: Interval.of(each, self.interval) for name, each in shares.items()},
+            "scales": {name: Interval.of(each, self.interval) for name, each in scales.items()},
+            "diagnostics": self._diagnostics(
+                [each for gain in gains for each in gain]
+                + [*models.values(), *shares.values(), *scales.values()]
+            ),
+        }
+
+    def _effect(self, scaffold: str, gain: Gain) -> ScaffoldEffect:
+        chain = self.chains[scaffold]
+        return ScaffoldEffect(
+            scaffold=scaffold,
+            models=sorted({link.model for link in chain.links}),
+            through=sorted({link.base for link in chain.links} - {self.reference}),
+            **self._numbers(gain, np.flatnonzero(chain.weights)),
+        )
+
+    def _numbers(self, gain: Gain, agents: Iterable[int] = ()) -> dict[str, Any]:
+        return judged(gain, self.band, self.interval) | {"flags": self._flags(agents)}
+
+    def _models(self, horizons: dict[str, np.ndarray]) -> list[ModelHorizon]:
+        models = self.fit.design.models
+        stated = self.fit.data.agents["model"].groupby(models.index).first()
+        labels = stated.mask(stated.duplicated(keep=False), np.array(models.names))
+        rows = [
+            ModelHorizon(
+                model=labels[i],
+                minutes=from_log2(horizons[name], self.interval) if name in horizons else None,
+                flags=self._flags(np.flatnonzero(models.index == i)),
+            )
+            for i, name in enumerate(models.names)
+        ]
+        return sorted(rows, key=lambda row: -row.minutes.median if row.minutes else np.inf)
+
+    def _flags(self, agents: Iterable[int]) -> tuple[str, ...]:
+        return carried_flags(self.horizons[i] for i in agents)
+
+    def _diagnostics(self, quantities: Sequence[np.ndarray]) -> Diagnostics:
+        chains = self.fit.posterior.sizes["chain"]
+        by_chain = np.column_stack(quantities).reshape(chains, -1, len(quantities))
+        return self.fit.diagnostics.including(by_chain)

@@ -1,0 +1,55 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from bayes_horizon.cli import options
+
+
+def command(
+    folder: options.FitFolder,
+    other: Annotated[
+        Path | None, Argument(metavar="[OTHER_DIR]", help="A second fit to compare it with.")
+    ] = None,
+    agents: Annotated[
+        tuple[str, str] | None,
+        Option(metavar="A B", help="Two agents. With two fits, A is of the first."),
+    ] = None,
+    agents_file: Annotated[
+        str | None,
+        Option(metavar="FILE", help="Matches names across fits: columns agent and new_name."),
+    ] = None,
+    reliability: Annotated[
+        float, Option(metavar="Q", help="The success rate that defines the horizon.")
+    ] = 0.5,
+    interval: options.Width = 0.95,
+    no_breakdown: Annotated[
+        bool, Option("--no-breakdown", help="Do not refit to explain a change of suite.")
+    ] = False,
+    scheduler: options.Scheduler = None,
+    as_json: options.Json = False,
+) -> None:
+    """Compare two agents of one fit, or the agents of two fits."""
+    from bayes_horizon.analysis.compare import compare
+    from bayes_horizon.cli import console
+    from bayes_horizon.files import require_writable
+    from bayes_horizon.fitting import load
+    from bayes_horizon.output.folder import folder_of, store_result
+    from bayes_horizon.parallel import executor_for
+
+    fit, second = load(folder), load(other) if other else None
+    require_writable(folder_of(folder))
+    with executor_for(scheduler) as executor, console.progress_bar() as progress:
+        result = compare(
+            fit,
+            second,
+            agents=agents,
+            agents_file=agents_file,
+            reliability=reliability,
+            interval=interval,
+            breakdown=not no_breakdown,
+            executor=executor,
+            progress=progress,
+        )
+    store_result(folder, fit, result)
+    console.finish(result, fit, as_json)

@@ -1,0 +1,35 @@
+from typing import Annotated
+
+from typer import Option
+
+from bayes_horizon.cli import options
+
+
+def command(
+    folder: options.FitFolder,
+    reference: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="The scaffold to measure against. Default: the best connected."
+        ),
+    ] = None,
+    band: Annotated[
+        tuple[float, float],
+        Option(metavar="LOW HIGH", help="The horizon ratios that count as equivalent."),
+    ] = (0.8, 1.25),
+    reliability: Annotated[
+        float, Option(metavar="Q", help="The success rate that defines the horizon.")
+    ] = 0.5,
+    interval: options.Width = 0.95,
+    as_json: options.Json = False,
+) -> None:
+    """Each scaffold's effect against a reference, with a verdict."""
+    from bayes_horizon.analysis.scaffolds import scaffolds
+    from bayes_horizon.cli import console
+    from bayes_horizon.fitting import load
+    from bayes_horizon.output.folder import store_result
+
+    fit = load(folder)
+    result = scaffolds(fit, reference, band=band, reliability=reliability, interval=interval)
+    store_result(folder, fit, result)
+    console.finish(result, fit, as_json)
