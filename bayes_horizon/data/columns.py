@@ -21,7 +21,7 @@ KEY = "(key)"
 
 # Our name, then its usual other names. Those after the bar serve only if nothing else does.
 _NAMES = {
-    "agent": "alias | agent_name agent_id agent_alias model_alias system",
+    "agent": "alias | agent_name agent_id agent_alias model_alias",
     "model": "model_name model_id llm | base_model",
     "scaffold": "scaffolding scaffold_name harness solver agent_scaffold | framework",
     "release_date": "released released_on model_release_date date_released | release",
@@ -38,7 +38,7 @@ _NAMES = {
     "score": "score_cont | reward result outcome grade",
     "cheated": "is_cheating is_cheated cheat reward_hacked",
     "n_successes": "successes n_success num_successes num_success success_count passes n_passed "
-    "n_pass num_passed n_correct num_correct n_solved | k wins",
+    "n_pass num_passed n_correct num_correct n_solved",
     "n_runs": "runs num_runs run_count total_runs attempts n_attempts num_attempts trials n_trials "
     "num_trials n_total | n total",
     "n_failures": "failures num_failures n_failed fails",
@@ -72,6 +72,8 @@ class Vocabulary:
     """In a side table, the column that says what each row is about."""
     chosen: Mapping[str, str] = field(default_factory=dict)
     time_unit: float | None = None
+    guesses_time: bool = True
+    """Whether a column such as `duration_s`, which could be the agent's time, may serve."""
 
     def choosing(self, columns: Mapping[str, str] | None) -> Self:
         """With the user's own names, given as `{ours: theirs}`."""
@@ -100,6 +102,11 @@ class Vocabulary:
         known = self.known(header)
         return all(known.intersection(group) for group in self.needs)
 
+    def identifies(self, filled: Iterable[str]) -> bool:
+        """Whether a row that fills these columns says what it is about. It may lack a score."""
+        known = self.known(filled)
+        return all(known.intersection(group) for group in self.needs if group != _OUTCOMES)
+
     def require(self, table: Table) -> None:
         known = self.known(table.header)
         for group in self.needs:
@@ -118,9 +125,13 @@ class Vocabulary:
         """The table under our names, as text, without empty rows and repeated headers."""
         self.require(table)
         cells, spelling = {}, {}
-        for ours, places in self._places(list(table.cells.columns)).items():
-            spelling[ours] = table.cells.columns[places[0]]
-            cells[ours] = _one_column(table, ours, places)
+        found = self._places(list(table.cells.columns))
+        unique = ["run_id", "score"] if "score_binarized" in found else ["run_id"]
+        for ours, places in found.items():
+            column = table.cells.iloc[:, places[0]]
+            as_it_is = ours in unique and len(places) == 1 and column.dtype in ("str", float, int)
+            spelling[ours] = column.name
+            cells[ours] = column if as_it_is else _one_column(table, ours, places)
         guessed = [
             f"{theirs!r} as {ours}"
             for ours, theirs in spelling.items()
@@ -129,18 +140,20 @@ class Vocabulary:
         if guessed and not self.key:
             notes.add("columns", f"Read {', '.join(guessed)}. --column OURS=THEIRS changes that.")
         time = spelling.get("human_minutes", "")
-        chosen = self._ranks(time).get("human_minutes", _OURS) < _OURS
+        time_rank = self._ranks(time).get("human_minutes", _OURS)
+        if time_rank == _LAST_RESORT and not self.key:
+            notes.add(
+                "time_column",
+                f"{time!r} is taken for the time that a human needs. If it is the agent's own "
+                "time, the horizons are wrong: give human times with --tasks FILE.",
+            )
         table = replace(
             table,
             cells=pd.DataFrame(cells, copy=False),
             spelling=spelling,
-            time_unit=self.time_unit if chosen else _unit_named(time),
+            time_unit=self.time_unit if time_rank < _OURS else _unit_named(time),
         )
-        blank = header = pd.Series(True, table.cells.index)
-        for ours, column in cells.items():
-            blank = blank & (column == "")
-            header = header & (column == spelling[ours])
-        return table.where(~(blank | header))
+        return _without_padding(table)
 
     def _ranks(self, header: str) -> dict[str, int]:
         """The columns of ours that `header` could be. A lower rank is a better claim."""
@@ -150,6 +163,8 @@ class Vocabulary:
             if theirs != IGNORE and same_name(header, theirs)
         }
         usual = {self.key: _VAGUE} if header == KEY else _meanings(header, bool(self.key))
+        if not self.guesses_time and usual.get("human_minutes") == _LAST_RESORT:
+            usual = {}
         if claims:  # `--column task_family=task_id` leaves the tasks their ids
             usual = {ours: _OURS for ours in ("task_id", "model") if usual.get(ours) == _OURS}
         return {
@@ -246,11 +261,21 @@ def _chosen_unit(ours: str, theirs: str) -> float | None:
     return named or asked
 
 
+def _without_padding(table: Table) -> Table:
+    """Without empty rows, and the second header that joining two files leaves."""
+    first = next(name for name in ("task_id", "agent", "model") if name in table)
+    if not {"", table.spelling[first]} & set(table.distinct(first)):
+        return table
+    suspects = table.where(table.text(first).isin(["", table.spelling[first]]))
+    padding = pd.Series(True, suspects.cells.index)
+    for ours, theirs in table.spelling.items():
+        padding &= suspects.text(ours).isin(["", theirs])
+    return table.where(~padding.reindex(table.cells.index, fill_value=False))
+
+
 def _one_column(table: Table, ours: str, places: list[int]) -> pd.Series:
     """Several columns with an equal claim, as a merge leaves, are one if they never disagree."""
     columns = [table.cells.iloc[:, place] for place in places]
-    if ours == "run_id" and len(columns) == 1 and columns[0].dtype in ("str", "int64"):
-        return columns[0].astype("str").fillna("").str.strip()  # too many to look at one by one
     first, *others = (text_column(column, bool(table.separator)) for column in columns)
     units = {_unit_named(as_text(column.name)) for column in columns if ours == "human_minutes"}
     for other in others:

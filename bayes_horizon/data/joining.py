@@ -36,11 +36,15 @@ def _summed(rows: pd.DataFrame) -> pd.DataFrame:
     group = np.zeros(len(rows), np.int64)
     for name in rows.columns.difference([*TALLIES, "row"]):
         column = rows[name]
-        codes = column.array.codes if column.dtype == "category" else column.factorize()[0] + 1
-        if (most := int(codes.max())) > codes.min():
+        values = column.array.codes if column.dtype == "category" else column.to_numpy()
+        if values.dtype.kind == "f":
+            values = values.view(np.int64)  # so that NaN equals NaN
+        if (values != values[0]).any():
+            codes = values if column.dtype == "category" else pd.factorize(values)[0]
             if group.max() > 2**31:
                 group = pd.factorize(group)[0]
-            group = group * (most + 1) + codes
+            group *= int(codes.max()) + 1
+            group += codes
     group, distinct = pd.factorize(group)
     first = np.empty(len(distinct), np.int64)
     first[group[::-1]] = np.arange(len(rows))[::-1]
@@ -88,8 +92,8 @@ def _each_run_once(rows: pd.DataFrame, notes: Notes) -> pd.DataFrame:
 
 def _uncounted(rows: pd.DataFrame, copies: pd.Index) -> pd.DataFrame:
     """Copies stay, with no runs, since what they say of tasks and agents must agree too."""
-    rows.loc[copies, TALLIES] = 0
-    return rows
+    kept = ~rows.index.isin(copies)
+    return rows.assign(**{name: rows[name] * kept for name in TALLIES})
 
 
 def _each_count_once(rows: pd.DataFrame, notes: Notes) -> pd.DataFrame:

@@ -12,9 +12,13 @@ ALIASED_VALUES = 1_000_000
 """How many values the aliases of a YAML file may stand for."""
 
 
+def too_much(limit: int, name: str, what: str) -> InputError:
+    return InputError(
+        f"{name}: past the limit of {limit:,} {what}. If this is the right file, split it or keep "
+        "only the columns that are needed."
+    )
+
+
 def require_within(amount: int, limit: int, name: str, what: str) -> None:
     if amount > limit:
-        raise InputError(
-            f"{name}: past the limit of {limit:,} {what}. If this is the right file, split it or "
-            "keep only the columns that are needed."
-        )
+        raise too_much(limit, name, what)

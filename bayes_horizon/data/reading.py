@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import pandas as pd
 
@@ -73,7 +74,8 @@ def read(
     given_tasks, given_agents = tasks_in(about_tasks, notes), agents_in(about_agents)
     renames = new_names(given_agents)
 
-    loader = Loader(RESULTS.choosing(columns), notes, refresh)
+    untimed = given_tasks["human_minutes"].isna().all()
+    loader = Loader(replace(RESULTS.choosing(columns), guesses_time=untimed), notes, refresh)
     tables = _result_tables(loader, sources, scorer, set(given_tasks.index))
     _require_columns(columns or {}, [*tables, *about_tasks, *about_agents, *about_dates])
     tables = selection.excluding(tables, exclude_tasks, exclude_agents, renames, notes)
@@ -89,7 +91,7 @@ def read(
         )
     given_agents = for_agents(given_agents, rows, "--agents-file", notes)
     if about_dates:
-        models = rows["agent"].map(given_agents["model"]).fillna(rows["model"])
+        models = rows["agent"].map(given_agents["model"]).astype("str").fillna(rows["model"])
         dates = for_agents(
             agents_in(about_dates), rows.assign(model=models), "--release-dates", notes
         )

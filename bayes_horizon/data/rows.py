@@ -10,6 +10,7 @@ import pandas as pd
 from bayes_horizon.data import times, values
 from bayes_horizon.data.notes import Notes
 from bayes_horizon.data.rules import RULES
+from bayes_horizon.data.selection import is_human
 from bayes_horizon.data.table import Table, categorical, constant
 from bayes_horizon.data.values import Numbers
 from bayes_horizon.errors import InputError, listed
@@ -24,7 +25,9 @@ _SOURCES |= {"estimate": "estimate", "estimated": "estimate"}
 def with_names(table: Table) -> Table:
     """The table with an agent and a suite on every row. An agent with no alias is its model."""
     model, scaffold = table.parsed("model", values.name, str), _labels(table, "scaffold")
-    unnamed = _combined(model, scaffold, lambda m, s: f"{m} ({s})" if m and s else m)
+    unnamed = _combined(
+        model, scaffold, lambda m, s: f"{m} ({s})" if m and s and not is_human(m) else m
+    )
     agent = _combined(table.parsed("agent", values.name, str), unnamed, lambda a, b: a or b)
     suite = _combined(
         _labels(table, "suite"), _labels(table, "suite_version"), lambda s, v: f"{s} {v}".strip()
@@ -44,7 +47,9 @@ def typed_rows(table: Table, threshold: float | None, notes: Notes) -> pd.DataFr
         **{name: table.text(name) for name in ("agent", "model", "scaffold", "epoch", *RULES)},
         "release_date": release_dates(table),
         **task_columns(table, notes),
-        "run_id": table.cells["run_id"].astype("str") if "run_id" in table else "",
+        "run_id": table.cells["run_id"].astype("str").fillna("").str.strip()
+        if "run_id" in table
+        else "",
         "is_count": is_count,
         "marks_cheating": not all(map(values.is_missing, marks)),
         "marks_errors": not is_count or "n_errors" in table,
@@ -181,13 +186,15 @@ def _run_tallies(table: Table, threshold: float | None) -> dict[str, pd.Series]:
     first, second = "score_binarized", "score"
     if threshold is not None and second in table:
         first, second = second, first
+    if first not in table:
+        first, second = second, first
     outcome = outcomes(table, first, threshold)
     if second in table and outcome.isna().any():
         rest = outcomes(
             table.where(outcome.isna()), second, threshold if second == "score" else None
         )
-        outcome = rest if first not in table else outcome.fillna(rest)
+        outcome = outcome.fillna(rest)
     column = "cheated" if "cheated" in table else "n_cheated"
     cheated = table.parsed(column, values.mark, bool)
     tallies = [(outcome == 1) & ~cheated, cheated, outcome.isna() & ~cheated, cheated | True]
-    return {name: tally.astype(int) for name, tally in zip(TALLIES, tallies, strict=True)}
+    return dict(zip(TALLIES, tallies, strict=True))

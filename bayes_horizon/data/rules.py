@@ -1,6 +1,6 @@
 """How cheated and errored runs count. A rule that a source has applied cannot be undone."""
 
-from typing import Any
+from typing import cast
 
 import pandas as pd
 
@@ -33,7 +33,8 @@ def cheating_rule(rows: pd.DataFrame, asked: str | None, notes: Notes) -> Cheati
     if cheated := rows["n_cheated"].sum():
         notes.add(
             "cheated_runs",
-            f"{counted(cheated, 'run')} marked as cheating: {_EFFECT[rule]}. --cheating changes that.",
+            f"{counted(cheated, 'run')} marked as cheating: {_EFFECT[rule]}. "
+            "--cheating changes that.",
         )
     if not informed.all():
         notes.add(
@@ -41,7 +42,7 @@ def cheating_rule(rows: pd.DataFrame, asked: str | None, notes: Notes) -> Cheati
             f"Nothing says which runs cheated in {_sources(rows[~informed])}, so the cheating rule "
             f"{rule!r} changes nothing there.",
         )
-    return rule
+    return cast(CheatingRule, rule)
 
 
 def error_rule(rows: pd.DataFrame, asked: str | None, notes: Notes) -> ErrorRule:
@@ -63,10 +64,10 @@ def error_rule(rows: pd.DataFrame, asked: str | None, notes: Notes) -> ErrorRule
             f"The counts in {_sources(rows[unmarked])} do not say which runs had errors, so none "
             "is left out there.",
         )
-    return rule
+    return cast(ErrorRule, rule)
 
 
-def _one_rule(option: str, rows: pd.DataFrame, stated: pd.Series, asked: str | None) -> Any:
+def _one_rule(option: str, rows: pd.DataFrame, stated: pd.Series, asked: str | None) -> str | None:
     applied = {rule: _sources(rows[stated == rule]) for rule in sorted(stated.unique()) if rule}
     if len(rules := {*applied, asked} - {None}) > 1:
         history = " and ".join(f"{rule!r} in {sources}" for rule, sources in applied.items())

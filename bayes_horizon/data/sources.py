@@ -43,19 +43,20 @@ class Loader:
             case pd.DataFrame():
                 yield from self._frame(source, "DataFrame", source)
             case Dataset():
-                self.notes.extend(source.notes)
+                # The cheating rule may change, and is then told afresh.
+                self.notes.extend(note for note in source.notes if note.code != "cheated_runs")
                 rules = {
                     "suite": source.suite,
                     "cheating": source.cheating,
                     "errors": source.errors,
                 }
                 yield from self._frame(source.cells.assign(**rules), "Dataset", source)
-            case "demo":
+            case str("demo"):
                 from bayes_horizon.data.demo import demo
 
                 if self._is_new("demo", "demo"):
                     yield from self.load(demo())
-            case "metr":
+            case str("metr"):
                 yield from self._url(metr_url())
             case str() if re.match("(?i)https?://", source):
                 yield from self._url(source)

@@ -1,6 +1,8 @@
 """A table as a file holds it, which knows where each of its rows came from."""
 
 import datetime as dt
+import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -11,7 +13,10 @@ import pandas as pd
 from bayes_horizon.data.formulas import unguarded
 from bayes_horizon.errors import InputError
 
-_INVISIBLE = "\ufeff\u200b\u200e\u200f\u2060"
+NESTED = "[several values]"
+"""The text of a cell that holds a list or a mapping, which every parser refuses."""
+
+_INVISIBLE = "\0\ufeff\u200b\u200e\u200f\u2060"
 _PADDING = _INVISIBLE + "".join(filter(str.isspace, map(chr, range(0x3001))))
 
 
@@ -28,7 +33,8 @@ class Table:
     """`cells` is indexed by the number that the user would look for, such as the line.
 
     A format gives the file's own names and values, and may leave out columns that nobody wants.
-    `Vocabulary.recognise` turns those into our names and categorical text.
+    `Vocabulary.recognise` turns those into our names and categorical text. Only columns
+    with a new value on most rows stay as they were, until somebody asks for their `text`.
     """
 
     name: str
@@ -45,28 +51,33 @@ class Table:
     def __contains__(self, column: str) -> bool:
         return column in self.cells
 
-    def where(self, keep: Any) -> Self:
-        return self if keep.all() else replace(self, cells=self.cells[keep])
+    def where(self, keep: pd.Series) -> Self:
+        if keep.all():
+            return self
+        cells = self.cells[keep]
+        texts = cells.select_dtypes("category")
+        return replace(self, cells=cells.assign(**{k: _pruned(v) for k, v in texts.items()}))
 
     def assign(self, **columns: Any) -> Self:
         return replace(self, cells=self.cells.assign(**columns))
 
     def text(self, column: str) -> pd.Series:
-        """A column, which is blank throughout where the file lacks it."""
-        return self.cells[column] if column in self else constant("", self.cells.index)
+        """A column as categorical text, which is blank throughout where the file lacks it."""
+        if column not in self:
+            return constant("", self.cells.index)
+        cells = self.cells[column]
+        return cells if cells.dtype == "category" else text_column(cells)
 
     def distinct(self, column: str) -> list[str]:
-        values = self.text(column).array
-        used = np.bincount(values.codes, minlength=len(values.categories)) > 0
-        return values.categories[used].tolist()
+        return self.text(column).cat.categories.tolist()
 
     def parsed(self, column: str, parse: Callable[[str], Any], dtype: type = float) -> pd.Series:
         """`parse` of each cell, which is called once for each distinct text."""
         cells = self.text(column)
-        results, faults = {}, {}
-        for text in self.distinct(column):
+        values, faults = [], {}
+        for text in cells.cat.categories.tolist():
             try:
-                results[text] = parse(text)
+                values.append(parse(text))
             except Unreadable as fault:
                 faults[text] = str(fault)
         if faults:
@@ -75,10 +86,11 @@ class Table:
             shown = repr(text[:60]) if text else "empty"
             name = self.spelling.get(column, column)
             self.refuse(bad, f"{name} is {shown}, {faults[text]}")
-        values = [results.get(text, dtype()) for text in cells.cat.categories.tolist()]
         if dtype is str:
             return categorical(values, cells.array.codes, cells.index)
-        return pd.Series(np.array(values, dtype)[cells.array.codes], cells.index)
+        return pd.Series(
+            _taken(np.array(values, dtype), cells.array.codes), cells.index, copy=False
+        )
 
     def refuse(self, bad: pd.Series, problem: str) -> None:
         """Raise for the first row that `bad` marks, if there is one."""
@@ -92,38 +104,49 @@ class Table:
 
 
 def constant(text: str, index: pd.Index) -> pd.Series:
-    return categorical([text], np.zeros(len(index), np.int8), index)
+    return categorical([text][: len(index)], np.zeros(len(index), np.int8), index)
 
 
 def categorical(texts: list[str], codes: np.ndarray, index: pd.Index) -> pd.Series:
     """`texts[code]` for each code. The texts need not be distinct."""
     numbers: dict[str, int] = {}
-    merged = np.array([numbers.setdefault(text, len(numbers)) for text in texts], np.int32)
+    merged = [numbers.setdefault(text, len(numbers)) for text in texts]
+    if len(numbers) < len(texts):
+        codes = _taken(np.array(merged, np.int32), codes)
     categories = pd.Index(list(numbers), dtype="str")
-    return pd.Series(pd.Categorical.from_codes(merged[codes], categories, validate=False), index)
+    return pd.Series(
+        pd.Categorical.from_codes(codes, categories, validate=False), index, copy=False
+    )
+
+
+def _taken(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    return values.repeat(len(codes)) if len(values) == 1 else values.take(codes)
+
+
+def _pruned(column: pd.Series) -> pd.Series:
+    """Without the categories that no row has, so that the categories are the distinct texts."""
+    codes, used = pd.factorize(column.array.codes)
+    return categorical(column.cat.categories[used].tolist(), codes, column.index)
 
 
 def text_column(column: pd.Series, delimited: bool = False) -> pd.Series:
     """Any column as categorical text, so that one set of parsers serves every format."""
     try:
-        codes, values = column.factorize()
-    except (TypeError, NotImplementedError):  # lists and the like, which every parser refuses
+        codes, values = column.factorize(use_na_sentinel=False)
+    except (TypeError, NotImplementedError):  # lists and the like
         codes, values = np.arange(len(column)), column
     # A float32 keeps its short spelling only as long as it is one.
     listed = values.to_numpy() if values.dtype.kind == "f" else values.tolist()
     texts = [as_text(value) for value in listed]
     if delimited:
         texts = [_unwrapped(text) for text in texts]
-    return categorical([*texts, ""], codes, column.index)  # a missing value has the code -1
+    return categorical(texts, codes, column.index)
 
 
 def as_text(value: object) -> str:
     match value:
         case str():
-            # What no file could hold is spelt out, so that every name can be written again.
-            if not value.isascii():
-                value = value.encode(errors="backslashreplace").decode()
-            return value.strip(_PADDING).replace("\0", r"\0")
+            return value.strip() if value.isascii() and value.isprintable() else _as_it_looks(value)
         case float() | np.floating():
             return "" if np.isnan(value) else str(value).removesuffix(".0")
         case bytes():
@@ -138,7 +161,12 @@ def as_text(value: object) -> str:
             return str(value)
 
 
-NESTED = "[several values]"
+def _as_it_looks(text: str) -> str:
+    """Text that looks the same is the same. What no file could hold is spelt out."""
+    text = re.sub(r"\x1b\[[\d;]*m", "", text)  # a terminal's colours
+    text = re.sub(r"\r\n?", "\n", text)
+    text = re.sub("[\xa0\u2009\u202f]", " ", text).strip(_PADDING).replace("\0", r"\0")
+    return unicodedata.normalize("NFC", text).encode(errors="backslashreplace").decode()
 
 
 def _unwrapped(text: str) -> str:

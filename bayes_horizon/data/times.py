@@ -33,7 +33,7 @@ def minutes(text: str, numbers: Numbers, unit: float | None) -> float:
         parts = [(float(amount), size) for amount, size in sizes]
     elif ":" in text:
         raise Unreadable("which could be hours or minutes. Write it as 1:30:00 or as 90 min.")
-    elif text[-1].isalpha() or text[-2:-1].isalpha():
+    elif re.search(r"\d ?[a-z]+\.?$", text):
         parts = _with_units(text.removeprefix("pt"), numbers)
     elif unit is None:
         raise Unreadable(

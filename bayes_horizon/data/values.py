@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
@@ -20,9 +21,7 @@ _OUTCOME = _TRUTH | dict.fromkeys(_PASS.split(), True) | dict.fromkeys(_FAIL.spl
 
 _PLAIN = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-_GROUPED = re.compile(
-    r"[+-]?[1-9]\d{0,2}([., '’\xa0\u202f\u2009])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?"
-)
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([., '’])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 NUMBER = r"[\d.,]*\d"
 _MOST_RUNS = 10**9
 
@@ -78,7 +77,9 @@ class Numbers:
         return cls(frozenset(marks - {""} or ({".", ","} if separator == ";" else set())))
 
     def number(self, text: str) -> float:
-        text = text.replace("−", "-").removeprefix("'")
+        if is_missing(text):
+            raise Unreadable("and a number is needed. Fill it in, or remove the row.")
+        text = unicodedata.normalize("NFKC", text).replace("−", "-").removeprefix("'")
         if _EITHER.fullmatch(text):
             if len(self.marks) != 1 and (self.marks or "," in text):
                 raise Unreadable(
@@ -96,7 +97,9 @@ class Numbers:
         return number
 
     def count(self, text: str) -> int:
-        number = self.number(text)
+        # As a count, 1,204 can only be above a thousand, while 4,000 could be 4.
+        grouped = _EITHER.fullmatch(text) and not text.endswith("000")
+        number = self.number(text.replace(",", "") if grouped and "," not in self.marks else text)
         if not (0 <= number <= _MOST_RUNS and number.is_integer()):
             raise Unreadable(f"which is no count. Give a whole number from 0 to {_MOST_RUNS:,}.")
         return int(number)

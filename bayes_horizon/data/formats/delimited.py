@@ -75,17 +75,26 @@ def _regular_table(
             ),
             arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True),
             arrow_csv.ConvertOptions(
-                include_columns=list(wanted), column_types=dict.fromkeys(wanted, pa.large_string())
+                include_columns=list(wanted),
+                column_types={
+                    key: _type_for(vocabulary.known([each])) for key, each in wanted.items()
+                },
             ),
         )
     except pa.ArrowInvalid:
         return None
     if arrow.num_rows != lines - 1 or not arrow.num_rows:
         return None
-    if is_footer([column[-1].as_py() for column in arrow.columns]):
+    last = [column[-1].as_py() for column in arrow.columns]
+    if is_footer(last, list(wanted.values()), vocabulary):
         return None
     frame = arrow.to_pandas().set_axis(pd.RangeIndex(2, lines + 1))
     return Table(name, frame.set_axis(list(wanted.values()), axis=1), tuple(filter(None, header)))
+
+
+def _type_for(meanings: set[str]) -> pa.DataType:
+    repeats = not meanings & {"run_id", "score"}
+    return pa.dictionary(pa.int32(), pa.string()) if repeats else pa.large_string()
 
 
 def _rows(content: bytes, name: str, separator: str) -> Iterator[Row]:

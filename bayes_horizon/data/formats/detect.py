@@ -15,7 +15,6 @@ from bayes_horizon.data.table import NotATable, Table
 from bayes_horizon.errors import InputError, listed
 
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
-_JSON = re.compile(rb'[\s\x1e]*(?:\{\s*["}]|\[\s*[\[{\]])')
 _YAML = re.compile(rb"(?m)^(?:---\s*$|- +[\w\"']+: |[\w\"' ]{1,80}:\s*$)")
 _PROMISES = {
     ".parquet": "a Parquet file",
@@ -54,10 +53,13 @@ def _parsed_text(content: bytes, name: str, vocabulary: Vocabulary, notes: Notes
     suffix = PurePath(name.lower().removesuffix(".gz")).suffix
     if suffix in (".yaml", ".yml"):
         return document_table(documents.yaml_values(content, name), name, vocabulary)
-    if documents.is_json_lines(content):
+    if documents.LINES.match(content):
         return records_table(documents.json_lines(content, name), name, vocabulary, "line")
-    if _JSON.match(content):
-        values = documents.json_values(content.decode(), name)
+    if documents.ARRAY.match(content):
+        entries = enumerate(documents.json_items(content, name), 1)
+        return records_table(entries, name, vocabulary, "entry")
+    if documents.JSON_START.match(content):
+        values = list(documents.json_values(content.decode(), name))
         if len(values) == 1 and is_json_log(values[0]):
             return read_log(content, name, "json")
         return document_table(values, name, vocabulary)

@@ -11,7 +11,12 @@ from typing import Any
 from bayes_horizon.data import limits
 from bayes_horizon.errors import InputError
 
-_SPACE = re.compile(r"[\s,\x1e]*")
+_COMMENTS = r"(?:\s|(?:#|//|```).*+)*+"
+_BETWEEN = re.compile(r"(?:[\s,]++|(?:#|//|```).*)*+")
+_BETWEEN_ITEMS = re.compile(r"(?:[\s,\[\]]++|(?:#|//|```).*)*+")
+LINES = re.compile(_COMMENTS.encode() + rb"\{[^\r\n]*\}[ \t,]*[\r\n]\s*\{")
+ARRAY = re.compile(_COMMENTS.encode() + rb"\[\s*\{")
+JSON_START = re.compile(_COMMENTS.encode() + rb'(?:\{\s*["}]|\[\s*[\[{\]])')
 
 
 class _RepeatedKey(ValueError):
@@ -29,11 +34,6 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _JSON = json.JSONDecoder(object_pairs_hook=_unique, parse_float=str, parse_int=str, strict=False)
 
 
-def is_json_lines(content: bytes) -> bool:
-    """Whether the first line is a whole object, and the next starts another."""
-    return bool(re.match(rb"\s*\{[^\r\n]*\}[ \t,]*[\r\n]\s*\{", content))
-
-
 def json_lines(content: bytes, name: str) -> Iterator[tuple[int, Any]]:
     """Each value with its line, without holding them all."""
     for number, line in enumerate(io.TextIOWrapper(io.BytesIO(content), "utf-8"), 1):
@@ -41,24 +41,36 @@ def json_lines(content: bytes, name: str) -> Iterator[tuple[int, Any]]:
             yield number, value
 
 
-def json_values(text: str, name: str, first_line: int = 1) -> list[Any]:
+def json_items(content: bytes, name: str) -> Iterator[Any]:
+    """The objects of an array, or of several in a row, without holding them all."""
+    if not content[-1000:].rstrip(b"` \t\r\n").endswith(b"]"):
+        raise InputError(
+            f"{name}: the JSON is cut off or damaged, as its array is never closed. Export the "
+            "file again."
+        )
+    return json_values(content.decode(), name, between=_BETWEEN_ITEMS)
+
+
+def json_values(
+    text: str, name: str, line: int = 1, between: re.Pattern[str] = _BETWEEN
+) -> Iterator[Any]:
     """The values that follow each other in `text`. Joined files give more than one."""
-    values, end = [], 0
+    end = 0
     try:
-        while (end := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+        while (end := between.match(text, end).end()) < len(text):  # type: ignore[union-attr]
             value, end = _JSON.raw_decode(text, end)
-            values.append(value)
+            yield value
     except json.JSONDecodeError as fault:
-        line = first_line + text.rstrip().count("\n", 0, fault.pos)
+        line += text.rstrip().count("\n", 0, fault.pos)
         raise InputError(
             f"{name}, line {line}: the JSON is cut off or damaged ({fault.msg}). Mend that line, "
             "or export the file again."
         ) from fault
     except _RepeatedKey as fault:
-        raise InputError(f"{name}, from line {first_line}: {fault}. Keep one.") from fault
+        line += text.count("\n", 0, end)
+        raise InputError(f"{name}, from line {line}: {fault}. Keep one.") from fault
     except RecursionError:
-        limits.require_within(limits.NESTING + 1, limits.NESTING, name, "levels of nesting")
-    return values
+        raise limits.too_much(limits.NESTING, name, "levels of nesting") from None
 
 
 @dataclass
@@ -89,9 +101,9 @@ def yaml_values(content: bytes, name: str) -> list[Any]:
     stack, anchors, aliased, line = [_Open()], dict[str | None, tuple[Any, int]](), 0, 0
     try:
         for event in yaml.parse(content, getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
-            line = event.start_mark.line
-            if "python" in (getattr(event, "tag", None) or ""):
-                raise ValueError(f"the tag {event.tag} asks for Python code, which is never run")
+            line = getattr(event.start_mark, "line", line)
+            if "python" in (tag := getattr(event, "tag", None) or ""):
+                raise ValueError(f"the tag {tag} asks for Python code, which is never run")
             match event:
                 case yaml.CollectionStartEvent():
                     stack.append(_Open(event.anchor, isinstance(event, yaml.MappingStartEvent)))

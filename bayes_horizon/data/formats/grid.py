@@ -48,7 +48,7 @@ def grid_table(rows: Iterable[Row], name: str, vocabulary: Vocabulary, notes: No
     vocabulary.require(table)
 
     asides, short = top[:position], list[int]()
-    body = _data_rows(chain(top[position + 1 :], rows), len(header), asides)
+    body = _data_rows(chain(top[position + 1 :], rows), header, vocabulary, asides)
     wanted = [place for place, column in enumerate(header) if vocabulary.wants(column)]
     batches = []
     for batch in batched(_as_wide_as(header, body, name, short), BATCH):
@@ -94,16 +94,21 @@ def _filled(cells: Sequence[Any]) -> list[str]:
     return [text for cell in cells if (text := as_text(cell))]
 
 
-def is_footer(cells: Sequence[Any]) -> bool:
+def is_footer(cells: Sequence[Any], header: Sequence[str], vocabulary: Vocabulary) -> bool:
     """Whether a last row is a total, or a remark that fills one cell."""
     filled = _filled(cells)
-    lone = len(filled) <= 1 and len(cells) > 2
-    return lone or (0 < len(filled) < len(cells) and bool(_TOTAL.fullmatch(filled[0])))
+    if len(filled) > 1 and not _TOTAL.fullmatch(filled[0]):
+        return False
+    columns = (name for name, cell in zip(header, cells, strict=False) if as_text(cell))
+    return not vocabulary.identifies(columns)
 
 
-def _data_rows(rows: Iterable[Row], width: int, asides: list[Row]) -> Iterator[Row]:
+def _data_rows(
+    rows: Iterable[Row], header: list[str], vocabulary: Vocabulary, asides: list[Row]
+) -> Iterator[Row]:
     """The rows of data. Remarks, and the footer and totals at the end, go to `asides`."""
     footer: list[Row] = []
+    width = len(header)
     for row in rows:
         cells = row[1]
         if len(cells) != width or "" in cells:
@@ -112,7 +117,7 @@ def _data_rows(rows: Iterable[Row], width: int, asides: list[Row]) -> Iterator[R
             if not filled or (sparse and _REMARK.match(filled[0])):
                 asides.append(row)
                 continue
-            if is_footer([*cells, *[""] * (width - len(cells))]):
+            if is_footer(cells, header, vocabulary):
                 footer.append(row)
                 continue
         yield from footer  # data follows, so it was none

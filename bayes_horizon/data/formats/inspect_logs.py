@@ -102,7 +102,7 @@ def log_tables(
                 if log.task in clashing or full_id in listed_tasks
                 else sample.id,
                 "score": _scores(sample).get(scorers[log]),
-                "run_id": f"{log.header.eval.task_id}/{log.header.eval.model}/{full_id}/{sample.epoch}",
+                "run_id": _run_id(log, sample),
             }
             if log.task in versioned:
                 record["suite"] = f"{log.task} v{log.header.eval.task_version}"
@@ -170,10 +170,10 @@ def _chosen_scorer(logs: list[Log], asked: str | None) -> dict[Log, str]:
 
 def _latest_samples(logs: list[Log], scorers: dict[Log, str], notes: Notes) -> dict[Log, list[Any]]:
     """Each sample once. A retry keeps the `task_id` of its evaluation, and replaces its runs."""
-    latest: dict[tuple[Any, ...], tuple[Log, Any, str]] = {}
+    latest: dict[str, tuple[Log, Any, str]] = {}
     for log in sorted(logs, key=_age):
         for sample in log.samples:
-            key = (log.header.eval.task_id, log.header.eval.model, str(sample.id), sample.epoch)
+            key = _run_id(log, sample)
             score = as_text(_scores(sample).get(scorers[log]))
             old_log, old_sample, old_score = latest.get(key, (log, sample, ""))
             if score and old_score and score != old_score and sample.uuid == old_sample.uuid:
@@ -193,6 +193,10 @@ def _latest_samples(logs: list[Log], scorers: dict[Log, str], notes: Notes) -> d
     for log, sample, _ in latest.values():
         kept[log].append(sample)
     return kept
+
+
+def _run_id(log: Log, sample: Any) -> str:
+    return f"{log.header.eval.task_id}/{log.header.eval.model}/{sample.id}/{sample.epoch}"
 
 
 def _age(log: Log) -> tuple[str, bool, str]:
