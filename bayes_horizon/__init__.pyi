@@ -13,6 +13,7 @@ from .analysis.horizons import horizons as horizons
 from .analysis.horizons import success_probability as success_probability
 from .analysis.horizons import typical_task_horizons as typical_task_horizons
 from .analysis.payoff import payoff as payoff
+from .analysis.plan import plan as plan
 from .analysis.stress import stress as stress
 from .analysis.scaffolds import scaffolds as scaffolds
 from .analysis.summary import Summary as Summary
@@ -36,7 +37,18 @@ from .model.pymc_model import pymc_model as pymc_model
 from .model.spec import Spec as Spec
 from .model.spec import load_spec as load_spec
 from .model.spec import model_names as model_names
+from .output.exports import export as export
+from .output.plots.calibration import plot_calibration as plot_calibration
+from .output.plots.difficulty import plot_difficulty as plot_difficulty
+from .output.plots.doubling import plot_doubling_time as plot_doubling_time
+from .output.plots.horizons import plot_horizons as plot_horizons
+from .output.plots.payoff import plot_payoff as plot_payoff
+from .output.plots.scaffolds import plot_scaffolds as plot_scaffolds
+from .output.plots.stress import plot_stress as plot_stress
+from .output.plots.success import plot_success as plot_success
+from .output.plots.trend import plot_trend as plot_trend
 from .output.quoting import quote as quote
+from .output.report.question import report as report
 from .results import Interval as Interval
 from .results import Note as Note
 

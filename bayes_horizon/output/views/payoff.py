@@ -49,9 +49,8 @@ def _range(result: Payoff) -> str:
     if not (result.pays_from and result.pays_to):
         return "Delegating pays at no length, in any draw."
     start, end = (spanned(each, format_minutes).text for each in (result.pays_from, result.pays_to))
+    ends = f"the shortest task that it pays to delegate takes {start}, and the longest {end}."
     if not result.p_never_pays:
-        return f"Delegating pays on tasks from {start} to {end}."
-    return (
-        f"The chance that delegating pays at no length is {format_probability(result.p_never_pays)}"
-        f". Otherwise it pays on tasks from {start} to {end}."
-    )
+        return f"On these costs, {ends}"
+    never = format_probability(result.p_never_pays)
+    return f"The chance that delegating pays at no length is {never}. Otherwise, {ends}"

@@ -1,0 +1,158 @@
+"""An export, what it is made from, and the kinds of file that it can become."""
+
+import datetime as dt
+import json
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+import yaml
+
+from bayes_horizon import __version__
+from bayes_horizon.analysis.caveats import caveats
+from bayes_horizon.analysis.flags import Assessment
+from bayes_horizon.analysis.scope import Date, Length
+from bayes_horizon.errors import InputError, nearest
+from bayes_horizon.files import staged
+from bayes_horizon.fitting import Fit
+from bayes_horizon.output.spreadsheet import csv_text
+from bayes_horizon.results import Note
+from bayes_horizon.units import parse_date, parse_minutes
+
+
+@dataclass(frozen=True)
+class Source:
+    """A fit, and the part of its history that trends use."""
+
+    fit: Fit
+    since: Date | None
+    trend_limit: Length | None
+
+    @property
+    def scope(self) -> dict[str, Any]:
+        """The keywords of every function of the trend."""
+        return {"since": self.since, "trend_limit": self.trend_limit}
+
+    def provenance(self) -> dict[str, Any]:
+        limit = self.trend_limit
+        return self.fit.provenance.model_dump() | {
+            "converged": self.fit.diagnostics.converged,
+            "since": None if self.since is None else str(parse_date(self.since)),
+            "trend_limit_minutes": None if limit is None else parse_minutes(limit),
+            "software": f"bayes-horizon {__version__}",
+        }
+
+    def agents(self, names: str | Sequence[str]) -> list[str]:
+        known = self.fit.design.agents.names
+        for name in (wanted := list(dict.fromkeys([names] if isinstance(names, str) else names))):
+            if name not in known:
+                raise InputError(f"No agent is called {name!r}. {nearest(name, known)}")
+        return wanted
+
+
+@dataclass(frozen=True, eq=False)
+class Export:
+    """A `table` or a `document`. Draws also come as labelled `arrays`.
+
+    `kinds` are the file suffixes that suit it, and the first is the kind of `to_text`.
+    """
+
+    source: Source
+    kinds: tuple[str, ...]
+    own_notes: Sequence[Note]
+    document: dict[str, Any] | None = None
+    table: pd.DataFrame | None = None
+    arrays: xr.Dataset | None = None
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return tuple(dict.fromkeys([*caveats(self.source.fit), *self.own_notes]))
+
+    def to_frame(self) -> pd.DataFrame:
+        """The table with its provenance in every row, so that no copy of a row loses it."""
+        if self.table is None:
+            raise InputError("This format is no table. Use to_dict().")
+        provenance = pd.DataFrame(self.source.provenance(), self.table.index)
+        return pd.concat([self.table, provenance], axis=1)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `--json` prints. What is unbounded is None."""
+        body = self.document if self.table is None else {"rows": self.table.to_dict("records")}
+        return _for_json((body or {}) | self._about())
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=2, allow_nan=False)
+
+    def to_text(self) -> str:
+        match self.kinds[0]:
+            case ".csv":
+                return csv_text(self.to_frame())
+            case ".yaml":
+                return yaml.safe_dump((self.document or {}) | self._about(), sort_keys=False)
+            case _:
+                return self.to_json() + "\n"
+
+    def save(self, path: str | Path) -> None:
+        """Write the kind of file that the suffix names. An earlier file stays until it is whole."""
+        path = Path(path)
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is not an ordinary file. Give the name of a file to write.")
+        if (kind := path.suffix.lower()) not in (*self.kinds, ".txt", ""):
+            raise InputError(f"{path}: this format can be written as {', '.join(self.kinds)}.")
+        with staged(path.parent) as scratch:
+            file = scratch / path.name
+            if kind == ".nc" and self.arrays is not None:
+                about = {name: json.dumps(value) for name, value in self._about().items()}
+                self.arrays.assign_attrs(about).to_netcdf(file, engine="h5netcdf")
+            elif kind == ".parquet":
+                table = self.to_frame()
+                table.attrs = self._about()
+                table.to_parquet(file, index=False)
+            else:
+                text = self.to_json() + "\n" if kind == ".json" else self.to_text()
+                file.write_text(text, encoding="utf-8", newline="")
+
+    def _about(self) -> dict[str, Any]:
+        notes = [note.model_dump() for note in self.notes]
+        return {"provenance": self.source.provenance(), "notes": notes}
+
+    def __repr__(self) -> str:
+        return f"Export(of {self.source.fit!r}, as {' or '.join(self.kinds)})"
+
+
+def flag_notes(assessed: Iterable[Assessment]) -> list[Note]:
+    """One note for each flag, which names the agents that have it."""
+    flagged: dict[str, dict[str, None]] = {}
+    for each in assessed:
+        for flag in each.flags:
+            flagged.setdefault(flag, {})[each.agent] = None
+    return [
+        Note(code=flag, message=f"Flagged: {', '.join(agents)}. The fit's report says why.")
+        for flag, agents in flagged.items()
+    ]
+
+
+def decimal_year(day: float) -> float:
+    """Of an ordinal day, so that 1 January 2026 is 2026.0. Never stays infinite."""
+    if math.isinf(day):
+        return day
+    year = dt.date.fromordinal(int(day)).year
+    start, end = (dt.date(each, 1, 1).toordinal() for each in (year, year + 1))
+    return year + (day - start) / (end - start)
+
+
+def _for_json(value: Any) -> Any:
+    match value:
+        case dict():
+            return {key: _for_json(each) for key, each in value.items()}
+        case list():
+            return [_for_json(each) for each in value]
+        case float() if not math.isfinite(value):
+            return None
+        case dt.date():
+            return value.isoformat()
+    return value
