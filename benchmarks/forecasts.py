@@ -1,14 +1,15 @@
-"""How well forecasts do: python -m benchmarks.forecasts {simulated,priors,real}
+"""How well forecasts do: python -m benchmarks.forecasts {simulated,priors,real,speed}
 
 simulated  coverage and interval score one year ahead, on simulated histories
 priors     the same for other priors, on other histories
-real       METR's later agents from fits that never saw them, and speed; needs $DATA
+real       METR's later agents from fits that never saw them; needs $DATA
+speed      `forecast` and `classic` beside `fit`; needs $DATA
 """
 
 import argparse
 import datetime as dt
 import os
-import time
+import timeit
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -156,14 +157,28 @@ def priors(count=150):
     print(Priors(), table.round(2).to_string(), sep="\n")
 
 
+def metr_data():
+    return bh.read(Path(os.environ["DATA"]) / "metr-1.1" / "counts.csv")
+
+
+def speed():
+    data = metr_data()
+    fit = bh.fit(data, seed=1)
+    work = {
+        "fit": lambda: bh.fit(data, seed=1),
+        "classic": lambda: bh.classic(data),
+        "forecast": lambda: bh.forecast(replace(fit)),  # a copy has solved no horizons yet
+    }
+    for name, job in work.items():
+        print(f"{name}: {min(timeit.repeat(job, number=1, repeat=2)):.2f} s")
+
+
 def real():
-    data = bh.read(Path(os.environ["DATA"]) / "metr-1.1" / "counts.csv")
-    bh.fit(data, seed=1)  # so that the timed fit compiles and imports nothing
-    fit, fit_seconds = timed(lambda: bh.fit(data, seed=1))
+    data = metr_data()
+    fit = bh.fit(data, seed=1)
     for since in (None, SINCE):
-        result, seconds = timed(lambda since=since: bh.forecast(fit, since=since))
-        print(f"since {since}: forecast took {seconds:.2f} s, and the fit {fit_seconds:.2f} s")
-        show("  built-in backtest", result.backtest, result.backtest.least_squares)
+        result = bh.forecast(fit, since=since)
+        show(f"Built-in backtest, since {since}", result.backtest, result.backtest.least_squares)
 
     hindsight = pd.DataFrame(
         {
@@ -178,7 +193,7 @@ def real():
         for origin in sorted({each.origin for each in built_in})
     ]
     ours, line = ([each for refit in refits for each in refit[method]] for method in (0, 1))
-    show("  with true refits", Score.of(ours), Score.of(line))
+    show("The same with true refits", Score.of(ours), Score.of(line))
 
     # The frontier agents of 2025 and later, as METR names them.
     cut = dt.date(2024, 12, 31)
@@ -223,13 +238,8 @@ def show(title, ours, line):
         )
 
 
-def timed(work):
-    start = time.perf_counter()
-    return work(), time.perf_counter() - start
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (simulated, priors, real)}
+    parts = {part.__name__: part for part in (simulated, priors, real, speed)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("part", choices=parts)
     parts[parser.parse_args().part]()

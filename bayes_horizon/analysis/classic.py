@@ -83,7 +83,7 @@ def classic(
         ClassicHorizon(
             agent=agent,
             reliability=level,
-            minutes=Estimate.of(_minutes(curve, level), _minutes(others, level), interval),
+            minutes=Estimate.of(_minutes(curve, level).item(), _minutes(others, level), interval),
         )
         for agent, curve, others in zip(
             agents.index, curves.to_numpy(), resampled.swapaxes(0, 1), strict=True

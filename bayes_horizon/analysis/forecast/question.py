@@ -62,6 +62,7 @@ def forecast(
         since=scope.since,
         trend_limit_minutes=scope.limit_minutes,
         as_of=_date(now),
+        release_gap_days=projection.gap,
         longest_task_minutes=asked.longest_task,
         current_minutes=Interval.of(minutes_of(projection.frontier.record[:, -1]), interval),
         current_doubling_days=Interval.of(doubling_days(projection.rate), interval),

@@ -73,6 +73,7 @@ class Forecast(Result):
     since: dt.date | None
     trend_limit_minutes: float | None
     as_of: dt.date  # the latest release date, from which the forecast runs
+    release_gap_days: float  # the usual time between frontier agents
     longest_task_minutes: float
     current_minutes: Interval
     current_doubling_days: Interval

@@ -43,6 +43,10 @@ def _answers(result: Forecast) -> Iterator[Block]:
         f"{spanned(result.current_doubling_days, format_days).text}. "
         f"The suite's longest task takes {format_minutes(result.longest_task_minutes)}."
     )
+    yield Paragraph(
+        "Future horizons are those of a frontier agent released on that day. Such agents have come "
+        f"about every {format_days(result.release_gap_days)}, so the best one released lags that much."
+    )
     if result.on:
         yield Table(
             ["On", "Frontier horizon", "P(beyond the suite)", "P(unbounded)"],
@@ -73,23 +77,23 @@ def _answers(result: Forecast) -> Iterator[Block]:
 
 
 def _shapes(result: Forecast) -> Iterator[Block]:
-    shapes = result.shapes
-    yield Heading("Each shape alone")
-    yield Table(
-        ["", *(shape.name for shape in shapes)],
+    labels = [
+        "Weight",
+        "Doubling time now",
+        *(f"On {row.date}" for row in result.on),
+        *(f"Reaches {format_minutes(row.minutes)}" for row in result.reach),
+    ]
+    columns = [
         [
-            ["Weight", *(_chance(result.weights[shape.name]) for shape in shapes)],
-            ["Doubling time now", *(spanned(s.current_doubling_days, format_days) for s in shapes)],
-            *(
-                [f"On {rows[0].date}", *(spanned(row.minutes, format_minutes) for row in rows)]
-                for rows in zip(*(shape.on for shape in shapes), strict=True)
-            ),
-            *(
-                [f"Reaches {format_minutes(rows[0].minutes)}", *(_dates(row.date) for row in rows)]
-                for rows in zip(*(shape.reach for shape in shapes), strict=True)
-            ),
-        ],
-    )
+            _chance(result.weights[shape.name]),
+            spanned(shape.current_doubling_days, format_days),
+            *(spanned(row.minutes, format_minutes) for row in shape.on),
+            *(_dates(row.date) for row in shape.reach),
+        ]
+        for shape in result.shapes
+    ]
+    yield Heading("Each shape alone")
+    yield Table(["", *result.weights], list(zip(labels, *columns, strict=True)))
     yield Paragraph(
         "The changepoint shape changes its rate once. In the compounding shape, each doubling "
         f"takes {spanned(result.doubling_factor, '{:.2f}'.format).text} times as long as the last. "
