@@ -26,17 +26,30 @@ class Variant(Record):
 
 
 class Move(Record):
-    """One quantity under one variant. `ratio` is its median over the baseline's."""
+    """One quantity under one variant, and what it is as a multiple of the baseline's.
+
+    A variant may leave the median alone and still throw one end of the interval far out.
+    """
 
     variant: str
     value: Interval
-    ratio: float
+    ratio: float  # of the medians
+    largest_at: str  # "median", "lower" or "upper"
+    largest_ratio: float
     converged: bool
 
-    @property
-    def doublings(self) -> float:
-        """How far the median moved, in either direction."""
-        return abs(math.log2(self.ratio)) if self.ratio else math.inf
+    @classmethod
+    def of(cls, variant: str, value: Interval, baseline: Interval, converged: bool) -> Self:
+        ratios = {part: _ratio(number, getattr(baseline, part)) for part, number in value}
+        largest = max(ratios, key=lambda part: _doublings(ratios[part]))
+        return cls(
+            variant=variant,
+            value=value,
+            ratio=ratios["median"],
+            largest_at=largest,
+            largest_ratio=ratios[largest],
+            converged=converged,
+        )
 
 
 class Range(Record):
@@ -51,15 +64,7 @@ class Range(Record):
 
     @classmethod
     def of(cls, baseline: Interval, values: Mapping[str, Interval], unconverged: set[str]) -> Self:
-        moves = [
-            Move(
-                variant=name,
-                value=value,
-                ratio=_ratio(value.median, baseline.median),
-                converged=name not in unconverged,
-            )
-            for name, value in values.items()
-        ]
+        moves = [Move.of(name, values[name], baseline, name not in unconverged) for name in values]
         every = [baseline, *values.values()]
         return cls(
             baseline=baseline,
@@ -67,7 +72,7 @@ class Range(Record):
             highest_median=max(value.median for value in every),
             lower=min(value.lower for value in every),
             upper=max(value.upper for value in every),
-            moves=sorted(moves, key=lambda move: -move.doublings),
+            moves=sorted(moves, key=lambda move: -_doublings(move.largest_ratio)),
         )
 
 
@@ -94,3 +99,7 @@ def _ratio(value: float, baseline: float) -> float:
     if value == baseline:
         return 1.0
     return value / baseline if baseline else math.inf
+
+
+def _doublings(ratio: float) -> float:
+    return abs(math.log2(ratio)) if ratio else math.inf

@@ -1,8 +1,8 @@
 import math
-from collections.abc import Callable
-from itertools import groupby
+from collections.abc import Callable, Mapping
 
-from bayes_horizon.analysis.stress.records import HorizonRange, Move, Range, Stress
+from bayes_horizon.analysis.stress.records import Move, Range, Stress, Variant
+from bayes_horizon.analysis.summary import Horizon
 from bayes_horizon.output.document import (
     Block,
     Cell,
@@ -13,85 +13,108 @@ from bayes_horizon.output.document import (
     spanned,
     view,
 )
+from bayes_horizon.output.quoting import flag_legend, horizon_cell
 from bayes_horizon.units import format_days, format_minutes
 
-_MOVES_SHOWN = 3
+_MOVES_SHOWN = 2
 
 
 @view.register
 def _stress(result: Stress) -> list[Block]:
-    leader = min(
-        (row for row in result.ranges if row.agent == result.ranges[0].agent),
-        key=lambda row: abs(row.reliability - 0.5),
+    fits = [result.baseline, *result.variants]
+    ranges = list(
+        zip(result.baseline.horizons, (row.minutes for row in result.ranges), strict=True)
     )
+    leader, found = min(ranges, key=lambda pair: abs(pair[0].reliability - 0.5))
+    leaders = {
+        fit.name: row
+        for fit in fits
+        for row in fit.horizons
+        if (row.agent, row.reliability) == (leader.agent, leader.reliability)
+    }
+    cells = {name: horizon_cell(row) for name, row in leaders.items()}
     blocks: list[Block] = [
         Paragraph(
-            f"Each variant changes one assumption. Numbers are medians with "
-            f"{percent(result.interval)} intervals, and × compares a median with the fit's own. "
+            "Each variant changes one assumption. Estimates are medians with "
+            f"{percent(result.interval)} intervals, and × compares with the fit's own. "
             "A range over variants is not a probability interval."
         ),
-        Heading(f"What moves the {percent(leader.reliability)} horizon of {_agent(leader)}"),
-        *_ranking(result, leader.minutes, format_minutes),
+        Heading(f"What moves the {percent(leader.reliability)} horizon of {leader.agent}"),
+        *_ranking(result, found, cells, format_minutes),
     ]
     if result.doubling_range:
-        since = f" since {result.since}" if result.since else ""
+        days = {
+            fit.name: spanned(fit.doubling_days, format_days) for fit in fits if fit.doubling_days
+        }
         blocks += [
-            Heading(f"What moves the doubling time{since}"),
-            *_ranking(result, result.doubling_range, format_days),
+            Heading(
+                f"What moves the doubling time{f' since {result.since}' if result.since else ''}"
+            ),
+            *_ranking(result, result.doubling_range, days, format_days),
         ]
-    by_level = sorted(result.ranges, key=lambda row: row.reliability)
-    for level, rows in groupby(by_level, lambda row: row.reliability):
-        columns = ["Agent", "As fitted", "Medians", "All intervals", "Moved most by"]
+    columns = ["Agent", "As fitted", "Medians", "All intervals", "Moved most by"]
+    for level in sorted({row.reliability for row in result.ranges}):
         blocks += [
             Heading(f"Every {percent(level)} horizon, over all variants"),
-            Table(columns, [_agent_row(row) for row in rows]),
+            Table(columns, [_agent_row(*pair) for pair in ranges if pair[0].reliability == level]),
         ]
-    described = [
-        [each.name, each.description, _state(each.error, each.converged)]
-        for each in result.variants
+    described = [[each.name, each.description, _state(each)] for each in result.variants]
+    return [
+        *blocks,
+        *flag_legend([*result.baseline.horizons, *leaders.values()]),
+        Heading("The variants"),
+        Table(["Variant", "Assumption", "Refit"], described),
     ]
-    return [*blocks, Heading("The variants"), Table(["Variant", "Assumption", "Refit"], described)]
 
 
-def _ranking(result: Stress, found: Range, show: Callable[[float], str]) -> list[Block]:
-    rows: list[list[str | Cell]] = [[result.baseline.name, spanned(found.baseline, show), ""]]
+def _ranking(
+    result: Stress, found: Range, estimates: Mapping[str, Cell], show: Callable[[float], str]
+) -> list[Block]:
+    itself = result.baseline.name
+    rows: list[list[str | Cell]] = [[itself, estimates[itself], "", ""]]
     rows += [
-        [_name(move), spanned(move.value, show), Cell(_times(move.ratio), move.ratio)]
+        [
+            _name(move),
+            estimates[move.variant],
+            Cell(_times(move.ratio), move.ratio),
+            Cell(_largest(move), move.largest_ratio),
+        ]
         for move in found.moves
     ]
-    sentence = (
-        f"Medians run from {show(found.lowest_median)} to {show(found.highest_median)}, "
-        f"and intervals from {show(found.lower)} to {show(found.upper)}."
-    )
-    failed = [
-        Paragraph(f"Missing: the refit {variant.name} failed.", warning=True)
-        for variant in result.variants
-        if variant.error
+    rows += [
+        [each.name, "FAILED" if each.error else "none", "", ""]
+        for each in result.variants
+        if each.name not in estimates
     ]
-    return [Table(["Variant", "Estimate", "Change"], rows), Paragraph(sentence), *failed]
+    return [
+        Table(["Variant", "Estimate", "Median", "Largest move"], rows),
+        Paragraph(
+            f"Medians run from {show(found.lowest_median)} to {show(found.highest_median)}, "
+            f"and intervals from {show(found.lower)} to {show(found.upper)}."
+        ),
+    ]
 
 
-def _agent_row(row: HorizonRange) -> list[str | Cell]:
-    found = row.minutes
+def _agent_row(horizon: Horizon, found: Range) -> list[str | Cell]:
     ends = [(found.lowest_median, found.highest_median), (found.lower, found.upper)]
     return [
-        _agent(row),
-        spanned(found.baseline, format_minutes),
+        horizon.agent,
+        horizon_cell(horizon),
         *(Cell(f"{format_minutes(low)} to {format_minutes(high)}", high) for low, high in ends),
-        ", ".join(f"{_name(move)} {_times(move.ratio)}" for move in found.moves[:_MOVES_SHOWN]),
+        "; ".join(f"{_name(move)}: {_largest(move)}" for move in found.moves[:_MOVES_SHOWN]),
     ]
-
-
-def _agent(row: HorizonRange) -> str:
-    return f"{row.agent} [{', '.join(row.flags)}]" if row.flags else row.agent
 
 
 def _name(move: Move) -> str:
     return move.variant if move.converged else f"{move.variant} (NOT CONVERGED)"
 
 
-def _state(error: str | None, converged: bool) -> str:
-    return "FAILED" if error else "converged" if converged else "NOT CONVERGED"
+def _largest(move: Move) -> str:
+    return f"{move.largest_at} {_times(move.largest_ratio)}"
+
+
+def _state(variant: Variant) -> str:
+    return "FAILED" if variant.error else "converged" if variant.converged else "NOT CONVERGED"
 
 
 def _times(ratio: float) -> str:
