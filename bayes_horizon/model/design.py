@@ -143,9 +143,18 @@ class Design:
 
     @cached_property
     def task_effects(self) -> list[Effect]:
-        df = self._df(self.spec.structure.tails)
-        family = [Effect("family_effect", "family", "family_scale", df)] if self.families else []
-        return [*family, Effect("task_effect", "task", "task_scale", df)]
+        """Where no two agents share a task, its effect is the same thing as overdispersion."""
+        shared_tasks = not self.data.counts["task_id"].is_unique
+        candidates = [
+            (Effect("family_effect", "family", "family_scale", self.df), self.families),
+            (Effect("task_effect", "task", "task_scale", self.df), shared_tasks),
+        ]
+        return [effect for effect, present in candidates if present]
+
+    @property
+    def df(self) -> float:
+        """The degrees of freedom of family and task effects."""
+        return self._df(self.spec.structure.tails)
 
     @cached_property
     def interactions(self) -> list[Interaction]:
@@ -177,7 +186,7 @@ class Design:
             *(interaction.scale for interaction in self.interactions),
             *(effect.scale for effect in self.task_effects),
             *["kappa", "rho"],
-            *(["spread_slope"] if structure.spread else []),
+            *(["spread_slope"] if structure.spread and self.task_effects else []),
             *(["lapse"] if structure.lapse else []),
         ]
         return {name: getattr(self.spec.priors, name) for name in names}

@@ -43,9 +43,9 @@ def cell_rates(design: Design, posterior: xr.Dataset) -> np.ndarray:
 
 def _of(group: Grouping, values: dict[str, np.ndarray]) -> np.ndarray:
     """The effect of each member's group, and zero for a member in none."""
-    spare = np.zeros((*values["kappa"].shape, 1))
-    effects = values.get(f"{group.dim}_effect", spare)
-    return np.concatenate([effects, spare], axis=-1)[..., group.index]
+    sample = values["kappa"].shape
+    effects = values.get(f"{group.dim}_effect", np.zeros((*sample, len(group))))
+    return np.concatenate([effects, np.zeros((*sample, 1))], axis=-1)[..., group.index]
 
 
 def _bend(design: Design, values: dict[str, np.ndarray]) -> np.ndarray:
@@ -70,5 +70,5 @@ def _trend(design: Design, values: dict[str, np.ndarray]) -> np.ndarray:
 def _difficulty(design: Design, values: dict[str, np.ndarray]) -> np.ndarray:
     standardised = design.times.standardised(design.times.expected)
     slope = values["spread_slope"][..., None] if "spread_slope" in values else 0
-    effects = _of(design.families, values) + values["task_effect"]
+    effects = _of(design.families, values) + _of(design.tasks, values)
     return _trend(design, values) + np.exp(slope * standardised) * effects

@@ -74,7 +74,8 @@ def _pilot(layout: Layout, tasks: TaskGuide) -> Density:
 def _refitted(layout: Layout, point: np.ndarray, old: TaskGuide) -> TaskGuide:
     """Each cell's likelihood over the likely range of its task's effect, as a Gaussian."""
     density, across = _pilot(layout, old), np.zeros_like(point)
-    across[layout.slices["task_effect"]] = 1.0
+    for effect in layout.design.task_effects[-1:]:
+        across[layout.slices[effect.name]] = 1.0
     (high, high_score), (low, low_score) = (density.cells(point + s * across) for s in (-1, 1))
     weight = np.maximum((low_score - high_score) / np.maximum(high - low, 1e-9), 0)
     shift = (weight * (high + low) + high_score + low_score).sum(0) / 2

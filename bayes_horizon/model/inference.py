@@ -21,6 +21,8 @@ from bayes_horizon.model.success import RELIABILITIES, SuccessCurves
 from bayes_horizon.results import Progress
 
 _MOST_STORED_VALUES = 5e8
+_COMFORTABLE_VALUES = 3e7
+_EFFECTIVE_DRAWS_WANTED = 2000  # R-hat falls under its limit only well past 400
 
 
 class Inference(NamedTuple):
@@ -41,40 +43,60 @@ def infer(design: Design, seed: int, progress: Progress) -> Inference:
     guiding = time.perf_counter() - start
 
     first_seed, second_seed = np.random.SeedSequence(seed).spawn(2)
-    first = _attempt(layout, density, settings, first_seed, guiding, progress, "Sampling")
+    first = _attempt(layout, density, settings, 1, first_seed, progress, "Sampling")
     found = first.diagnostics
     if not settings.retry or (found.converged and not found.divergences):
-        return first
+        return _timed(first, guiding)
     del first
-    accept = max(settings.target_accept, 0.98 if found.divergences else 0.9)
-    careful = settings.model_copy(
-        update={"tune": 3 * settings.tune, "draws": 2 * settings.draws, "target_accept": accept}
-    )
+    careful, thinning = _more_careful(layout, settings, found)
     stage = "Sampling again, longer and more carefully"
-    second = _attempt(
-        layout, density, careful, second_seed, found.sampling_seconds, progress, stage
-    )
-    return second._replace(diagnostics=second.diagnostics.model_copy(update={"retried": True}))
+    second = _attempt(layout, density, careful, thinning, second_seed, progress, stage)
+    return _timed(second, guiding + found.sampling_seconds, retried=True)
+
+
+def _more_careful(layout: Layout, settings: Sampler, found: Diagnostics) -> tuple[Sampler, int]:
+    """As long as the shortfall asks and memory allows, thinned to twice the draws at most."""
+    wanted = _EFFECTIVE_DRAWS_WANTED / max(min(found.min_ess, found.min_parameter_ess), 1)
+    room = _COMFORTABLE_VALUES / (layout.size * settings.chains * settings.draws)
+    times = int(np.clip(min(wanted, room), 2, 16))
+    thinning = (times + 1) // 2
+    changes = {
+        "tune": 2 * settings.tune,
+        "draws": times * settings.draws,
+        "target_accept": max(settings.target_accept, 0.98 if found.divergences else 0.85),
+    }
+    return settings.model_copy(update=changes), thinning
 
 
 def _attempt(
     layout: Layout,
     density: Density,
     settings: Sampler,
+    thinning: int,
     seed: np.random.SeedSequence,
-    seconds_spent: float,
     progress: Progress,
     stage: str,
 ) -> Inference:
     start = time.perf_counter()
     parameters, stats = sample(density, layout.size, settings, seed, progress, stage)
-    seconds = seconds_spent + time.perf_counter() - start
-    posterior = labelled(layout, parameters)
+    seconds = time.perf_counter() - start
+    posterior = labelled(layout, parameters[:, ::thinning])
+    # A kept draw answers for the divergences of those that it stands for.
+    diverged = np.add.reduceat(stats["diverging"].to_numpy(), range(0, settings.draws, thinning), 1)
+    stats = stats.isel(draw=slice(None, None, thinning)).assign_coords(draw=posterior["draw"])
+    stats["diverging"] = stats["diverging"].copy(data=diverged > 0)
+
     curves = SuccessCurves.of(layout.design, posterior)
     horizons = np.hstack([curves.log2_horizons(level) for level in RELIABILITIES])
-    by_chain = horizons.reshape(settings.chains, settings.draws, -1)
+    by_chain = horizons.reshape(*diverged.shape, -1)
     divergences = int(stats["diverging"].sum())
     return Inference(posterior, stats, Diagnostics.of(posterior, by_chain, divergences, seconds))
+
+
+def _timed(result: Inference, earlier_seconds: float, retried: bool = False) -> Inference:
+    seconds = earlier_seconds + result.diagnostics.sampling_seconds
+    changes = {"sampling_seconds": seconds, "retried": retried}
+    return result._replace(diagnostics=result.diagnostics.model_copy(update=changes))
 
 
 def _require_room(layout: Layout, settings: Sampler) -> None:

@@ -115,7 +115,8 @@ class Layout:
         design, times = self.design, self.design.times
         return records.Tasks(
             families=len(design.families),
-            df=design.task_effects[-1].df,
+            own_effects=len(design.tasks) if "task_effect" in self.slices else 0,
+            df=design.df,
             family=design.families.index,
             length=times.expected - times.centre,
             standardised=times.standardised(times.expected),

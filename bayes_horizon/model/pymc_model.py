@@ -47,13 +47,13 @@ def pymc_model(data: Dataset, model: ModelLike = "default") -> pm.Model:
 
 def _log_odds(design: Design, model: pm.Model) -> Any:
     def of(group: Grouping) -> Any:
-        effects = model.named_vars.get(f"{group.dim}_effect", pt.zeros(1))
+        effects = model.named_vars.get(f"{group.dim}_effect", pt.zeros(len(group)))
         return pt.concatenate([effects, pt.zeros(1)])[group.index]
 
     trend = _trend(design, model)
     standardised = design.times.standardised(design.times.expected)
     spread = pt.exp(model.named_vars.get("spread_slope", 0) * standardised)
-    difficulty = trend + spread * (of(design.families) + model["task_effect"])
+    difficulty = trend + spread * (of(design.families) + of(design.tasks))
     ability = of(design.models) + of(design.scaffolds) + of(design.pairings)
 
     agent, task = design.cells

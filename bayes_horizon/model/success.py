@@ -54,7 +54,7 @@ class SuccessCurves:
         return cls(
             times=design.times,
             knots=design.coords["knot"],
-            df=design.task_effects[-1].df,
+            df=design.df,
             ability=draws("ability", agents),
             slope=np.exp(draws("log_slope", agents)),
             bend=draws("bend", len(design.curve.knots)),

@@ -61,14 +61,17 @@ def _group(
     floor = lapse if sign < 0 else 0.0
     polynomial = _polynomial(count[0], step)
     later = by_log_rate = by_lapse = 0.0
+    # A loop of its own: the processor overlaps short chains of operations better than long ones.
+    for i in range(len(entries)):
+        entries[i] = exp(-sign * entries[i])
     d_later = zeros(len(entries))
     if count[0] > POLYNOMIAL_RUNS:
         for i in range(len(entries)):
-            rate = floor + (1 - lapse) / (1 + exp(-sign * entries[i]))
+            rate = floor + (1 - lapse) / (1 + entries[i])
             log_factors, d_later[i] = _log_later_factors(rate, count[i], step)
             later += log_factors
     for i in range(len(entries)):
-        odds_against = exp(-sign * entries[i])
+        odds_against = entries[i]
         chance = 1 / (1 + odds_against)
         rate = floor + (1 - lapse) * chance
         products[i], d_first = _first_factors(rate, polynomial)

@@ -25,7 +25,7 @@ def log_posterior(
     priors, terms, tasks, curve, interactions, outcomes, shared_guide, guide = problem
     agents, count = guide.weight.shape
     first_effect = len(priors.kind)
-    first_standard = first_effect + tasks.families + count
+    first_standard = first_effect + tasks.families + tasks.own_effects
     effect_z, error = point[first_effect:], point[first_standard:]
 
     shared, chain, value = whitening.shared_parameters(priors, shared_guide, point)
@@ -50,9 +50,9 @@ def log_posterior(
     tree = whitening.task_effects(tasks, family_scale, task_scale, precision, shift, effect_z)
 
     if len(report):
-        _copy(shared, report)
-        _copy(tree.family, report[first_effect:])
-        _copy(tree.task, report[first_effect + tasks.families :])
+        _copy(shared[:first_effect], report)
+        _copy(tree.family[: tasks.families], report[first_effect:])
+        _copy(tree.task[: tasks.own_effects], report[first_effect + tasks.families :])
         _copy(error, report[first_standard:])
         if len(report) == len(point):
             return 0.0

@@ -41,6 +41,7 @@ class Terms(NamedTuple):
 
 class Tasks(NamedTuple):
     families: int
+    own_effects: int  # the number of tasks, or 0 if they have no effects of their own
     df: float
     family: Indices
     length: Vector  # log2 minutes, less their mean

@@ -100,7 +100,7 @@ def task_effects(
 ) -> Tree:
     """Families with their tasks integrated out, then tasks given their families."""
     families, count = tasks.families, len(precision)
-    tree = Tree(zeros(families + 1), zeros(count), zeros(families), zeros(count))
+    tree = Tree(zeros(families + 1), zeros(count), zeros(families), zeros(tasks.own_effects))
     family_precision, family_shift = zeros(families + 1), zeros(families + 1)
     for t in range(count):
         passed_up = 1 / (1 + precision[t] * task_scale**2)
@@ -110,7 +110,7 @@ def task_effects(
         tree.family[f], tree.family_sd[f] = _place(
             family_scale**-2 + family_precision[f], family_shift[f], z[f]
         )
-    for t in range(count):
+    for t in range(tasks.own_effects):
         rest = shift[t] - precision[t] * tree.family[tasks.family[t]]
         tree.task[t], tree.task_sd[t] = _place(task_scale**-2 + precision[t], rest, z[families + t])
     return tree
@@ -130,10 +130,12 @@ def task_effects_back(
 ) -> tuple[float, float, float, np.ndarray, np.ndarray]:
     """The effects' log prior and Jacobian; derivatives by the two scales, precision and shift."""
     families, count = tasks.families, len(precision)
-    value = sum_of_logs(tree.family_sd) + sum_of_logs(tree.task_sd) - count * math.log(task_scale)
+    value = sum_of_logs(tree.family_sd) + sum_of_logs(tree.task_sd)
+    if tasks.own_effects:
+        value -= count * math.log(task_scale)
     d_family_scale = d_task_scale = 0.0
     d_precision, d_shift, d_family = zeros(count), zeros(count), zeros(families + 1)
-    for t in range(count):
+    for t in range(tasks.own_effects):
         prior, d_prior, d_scale = effect_prior(tree.task[t], task_scale, tasks.df)
         d_sum, d_shift[t], d_z[families + t] = _place_back(
             tree.task[t], tree.task_sd[t], z[families + t], d_total[t] + d_prior
@@ -141,6 +143,7 @@ def task_effects_back(
         value += prior
         d_task_scale += d_scale - 2 * d_sum / task_scale**3
         d_precision[t] = d_sum - d_shift[t] * tree.family[tasks.family[t]]
+    for t in range(count):
         d_family[tasks.family[t]] += d_total[t] - d_shift[t] * precision[t]
 
     d_family_precision, d_family_shift = zeros(families + 1), zeros(families + 1)
@@ -153,7 +156,7 @@ def task_effects_back(
         d_family_scale += d_scale - 2 * d_family_precision[f] / family_scale**3
 
     for t in range(count):
-        f, passed_up = tasks.family[t], (tree.task_sd[t] / task_scale) ** 2
+        f, passed_up = tasks.family[t], 1 / (1 + precision[t] * task_scale**2)
         d_passed_up = d_family_precision[f] * precision[t] + d_family_shift[f] * shift[t]
         d_denominator = -d_passed_up * passed_up**2
         d_precision[t] += d_family_precision[f] * passed_up + d_denominator * task_scale**2
