@@ -9,12 +9,8 @@ import numpy as np
 
 from bayes_horizon.analysis.flags.prior import MOST_SENSITIVITY, prior_sensitivity
 from bayes_horizon.analysis.flags.reach import End
-from bayes_horizon.analysis.flags.residuals import (
-    MISFIT_LEVEL,
-    MOST_SKIPPED_SHARE,
-    Residuals,
-    SlopeCheck,
-)
+from bayes_horizon.analysis.flags.residuals import MOST_SKIPPED_SHARE, Residuals
+from bayes_horizon.analysis.flags.slope import Misfit, misfits
 from bayes_horizon.analysis.horizons import log2_horizons, minutes_of
 from bayes_horizon.fitting import Fit
 from bayes_horizon.results import Interval, Note, Record
@@ -52,7 +48,8 @@ def assess(fit: Fit, reliability: float = 0.5, interval: float = 0.95) -> dict[s
     ends = End.of(fit.data.tasks, 1), End.of(fit.data.tasks, -1)
     totals = fit.data.counts.groupby("agent")[["n_successes", "n_runs"]].sum().loc[agents]
     residuals = Residuals.of(fit)
-    sensitivity, slopes = prior_sensitivity(fit, draws), residuals.slope_checks()
+    sensitivity = prior_sensitivity(fit, draws)
+    slopes = misfits(fit.data, residuals.p_flatter(), reliability)
     skipped, shares = np.sum(residuals.runs == 0, axis=1), residuals.skipped_shares()
     return {
         agent: _Evidence(
@@ -63,7 +60,7 @@ def assess(fit: Fit, reliability: float = 0.5, interval: float = 0.95) -> dict[s
             successes=totals.at[agent, "n_successes"],
             runs=totals.at[agent, "n_runs"],
             sensitivity=sensitivity[i],
-            slope=slopes[i],
+            misfit=slopes.get(agent),
             own_slope="log_slope" in fit.trace["posterior"],
             skipped_tasks=skipped[i],
             skipped_share=shares[i],
@@ -83,7 +80,7 @@ class _Evidence:
     successes: int
     runs: int
     sensitivity: float
-    slope: SlopeCheck
+    misfit: Misfit | None
     own_slope: bool
     skipped_tasks: int
     skipped_share: float
@@ -142,11 +139,9 @@ class _Evidence:
         return None
 
     def _slope_misfit(self) -> str | None:
-        p_value, flatter, pivot = self.slope
-        if p_value >= MISFIT_LEVEL:
+        if self.misfit is None:
             return None
-        # A flatter curve crosses any level further from the length about which it turns.
-        longer = flatter == (self.minutes.median > pivot)
+        p_value, flatter, longer = self.misfit
         if self.own_slope:
             change = "This fit gives it a slope of its own; the shared one would"
             longer = not longer

@@ -2,24 +2,17 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from scipy import special
 
 from bayes_horizon.fitting import Fit
 
-MISFIT_LEVEL = 0.01
 MOST_SKIPPED_SHARE = 0.2
 _DRAWS = 100
 # Normal noise of variance v flattens a logistic curve by sqrt(1 + this * v) (Zeger et al., 1988).
 _FLATTENING = (16 * math.sqrt(3) / (15 * math.pi)) ** 2
-
-
-class SlopeCheck(NamedTuple):
-    p_value: float  # two-sided
-    flatter: bool
-    pivot: float  # the minutes about which the agent's curve would turn
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,22 +42,20 @@ class Residuals:
         """The share of the suite's evidence on each agent that lies in tasks it did not run."""
         return np.average(self.runs == 0, axis=1, weights=self.uncertainty)
 
-    def slope_checks(self) -> list[SlopeCheck]:
-        x = np.broadcast_to(self.fit.design.times.expected, self.runs.shape)
-        pivot = np.average(x, axis=1, weights=self.information)
+    def p_flatter(self) -> np.ndarray:
+        """Near 1 where success falls more slowly than the shared slope says, near 0 if faster."""
         if "log_slope" in self.fit.posterior:
-            p_flatter = np.mean(self.fit.curves.slope < 1, axis=0)
-        else:
-            p_flatter = special.ndtr(self._tilt(x - pivot[:, None]))
-        p_value = 2 * np.minimum(p_flatter, 1 - p_flatter)
-        return list(map(SlopeCheck, p_value, p_flatter > 0.5, np.exp2(pivot)))
+            return np.mean(self.fit.curves.slope < 1, axis=0)
+        return special.ndtr(self._tilt())
 
-    def _tilt(self, x: np.ndarray) -> np.ndarray:
+    def _tilt(self) -> np.ndarray:
         """The score test for a slope of the agent's own, in standard errors.
 
         The variance is the model's, or that between families if greater, so that neither one odd
         family nor one freak run can raise the flag.
         """
+        lengths = np.broadcast_to(self.fit.design.times.expected, self.runs.shape)
+        x = lengths - np.average(lengths, axis=1, weights=self.information, keepdims=True)
         family = self.fit.data.tasks["task_family"].factorize()[0]
         members = np.eye(family.max() + 1)[family]
         score, information = (self.score * x) @ members, (self.information * x**2) @ members

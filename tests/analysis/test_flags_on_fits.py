@@ -1,0 +1,88 @@
+"""The flags on real fits."""
+
+import json
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from rich.console import Console
+
+import bayes_horizon as bh
+from bayes_horizon.output.document import blocks
+from bayes_horizon.output.quoting import span
+from bayes_horizon.output.terminal import renderable
+
+QUICK = {"draws": 250, "retry": False}
+
+
+def quick_fit(data, model="default"):
+    return bh.fit(data, bh.load_spec(model).changed(sampler=QUICK))
+
+
+def steady(data, name, successes):
+    """The cells of an agent that passes so many of ten runs on every task."""
+    tasks = data.cells.drop_duplicates("task_id")
+    return tasks.assign(agent=name, model=name, release_date="", n_successes=successes, n_runs=10)
+
+
+def joined(data, *cells):
+    return replace(
+        data, cells=pd.concat(cells).sort_values(["agent", "task_id"], ignore_index=True)
+    )
+
+
+def test_metr(metr_fit):
+    assessed = bh.assess(metr_fit)
+    assert "saturated" in assessed["Claude Mythos Preview (early)"].flags
+    assert assessed["Claude Opus 4.6 (Inspect)"].flags
+    assert assessed["GPT-5 (Inspect)"].flags == ()
+    assert bh.assess(metr_fit, 0.8)["GPT-5 (Inspect)"].flags == ()
+
+
+def test_an_agent_that_failed_everything(old_metr_fit):
+    davinci = bh.assess(old_metr_fit)["davinci-002"]
+    assert {"floor", "prior_driven"} <= set(davinci.flags)
+    assert davinci.bound.side == "at most"
+
+
+def test_an_added_agent_that_passes_everything_ranks_first_with_a_bound(metr_fit):
+    data = metr_fit.data
+    summary = bh.summarise(quick_fit(joined(data, data.cells, steady(data, "perfect", 10))))
+    first = json.loads(summary.to_json(), parse_constant=pytest.fail)["horizons"][0]
+    assert first["agent"] == "perfect"
+    assert first["flags"] == ["saturated", "prior_driven"]
+    assert first["bound"] == {"side": "at least", "minutes": 1800}
+    assert set(first["minutes"]) == {"median", "lower", "upper"}
+    assert "at least 30 h" in bh.quote(summary, "perfect")
+
+
+def test_ninety_percent_at_every_length(metr_fit):
+    data, ninety = metr_fit.data, steady(metr_fit.data, "ninety", 9)
+    alone = bh.assess(quick_fit(joined(data, ninety)))["ninety"]
+    assert "prior_driven" in alone.flags
+    assert alone.bound.side == "at least"
+    together = quick_fit(joined(data, data.cells, ninety))
+    for reliability in (0.5, 0.8):
+        notes = {note.code: note for note in bh.assess(together, reliability)["ninety"].notes}
+        assert "make this horizon longer" in notes["slope_misfit"].message
+
+
+def test_a_suite_where_time_hardly_predicts_success():
+    agents = [bh.SimulatedAgent(f"a{power}", 10.0**power) for power in (-20, -10, 10, 20)]
+    world = bh.World(families=40, tasks=100, kappa=0.02, shortest_minutes=1)
+    assessed = bh.assess(quick_fit(bh.simulate(agents, world).data)).values()
+    assert all("prior_driven" in each.flags and each.bound for each in assessed)
+
+
+@pytest.mark.parametrize("model", bh.model_names())
+def test_data_simulated_from_the_model_raise_no_alarm(small_simulation, model):
+    assessed = bh.assess(quick_fit(small_simulation.data, model)).values()
+    assert {flag for each in assessed for flag in each.flags} <= {"saturated", "floor"}
+
+
+def test_the_table_keeps_each_interval_on_one_line_of_80_columns(metr_fit):
+    summary, console = bh.summarise(metr_fit, 0.5), Console(width=80)
+    with console.capture() as printed:
+        console.print(*map(renderable, blocks(summary)))
+    assert all(span(row.minutes) in printed.get() for row in summary.horizons)
+    assert "saturated: the suite has too few long tasks" in printed.get()
