@@ -1,0 +1,216 @@
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayes_horizon as bh
+from bayes_horizon.analysis.compare import Comparison, breakdown
+from bayes_horizon.analysis.compare.matching import near_matches
+from bayes_horizon.output.document import blocks
+
+
+def relabelled(fit, cells=None, **changes):
+    """The same draws, said to come from other conditions."""
+    data = replace(fit.data, cells=fit.data.cells.assign(**cells or {}), **changes)
+    return replace(fit, data=data)
+
+
+def notes(result):
+    return {note.code: note.message for note in result.notes}
+
+
+def steps(change):
+    return {step.cause: step.doublings for step in change.steps}
+
+
+@pytest.fixture(scope="module")
+def threads():
+    with ThreadPoolExecutor(1) as executor:
+        yield executor
+
+
+def test_a_ratio_within_a_fit_uses_joint_draws(small_fit):
+    minutes = bh.horizons(small_fit)
+    ratio = minutes.sel(agent="sim-3") / minutes.sel(agent="sim-5")
+    result = bh.compare(small_fit, agents=("sim-3", "sim-5"))
+    (pair,) = result.pairs
+    assert dict(pair.horizon_ratio) == pytest.approx(dict(bh.Interval.of(ratio)))
+    assert pair.p_greater == float((ratio > 1).mean())
+    assert (pair.winner, result.comparable, result.differences) == ("b", True, ())
+
+
+def test_rank_probabilities_count_the_draws(small_fit):
+    result, minutes = bh.compare(small_fit), bh.horizons(small_fit)
+    table = np.array([row.probabilities for row in result.ranks])
+    assert table.sum(axis=0) == pytest.approx(1) and table.sum(axis=1) == pytest.approx(1)
+    best = result.ranks[0]
+    assert best.probabilities[0] == float((minutes.idxmax("agent") == best.agent).mean())
+    assert [pair.a for pair in result.pairs] == [row.agent for row in result.ranks[:-1]]
+
+
+def test_a_ratio_is_clear_though_the_intervals_overlap(metr_fit):
+    (pair,) = bh.compare(metr_fit, agents=("GPT-5 (Inspect)", "Claude 4 Opus (Inspect)")).pairs
+    assert pair.horizon_a.minutes.lower < pair.horizon_b.minutes.upper
+    assert pair.winner == "a"
+
+
+def test_flags_carry_over_from_either_side(demo_fit):
+    names = ("Cedar 3 (basic)", "Alder 3 (basic)")
+    for agents in (names, names[::-1]):
+        assert "saturated" in bh.compare(demo_fit, agents=agents).pairs[0].flags
+
+
+def test_scaffolds_within_a_fit_are_named_but_comparable(demo_fit):
+    result = bh.compare(demo_fit, agents=("Alder 3 (planner)", "Alder 3 (basic)"))
+    assert (result.comparable, result.differences) == (True, ("scaffold",))
+    assert result.pairs[0].winner == "a"
+
+
+def test_draws_of_two_fits_are_independent(small_fit):
+    (pair,) = bh.compare(small_fit, small_fit, agents=("sim-4", "sim-4")).pairs
+    spread = float(np.log(bh.horizons(small_fit).sel(agent="sim-4")).std())
+    assert np.log(pair.horizon_ratio.upper) == pytest.approx(1.96 * 2**0.5 * spread, rel=0.15)
+
+
+def test_labels_roundings_and_unknowns_are_no_difference(small_fit):
+    rounded = small_fit.data.cells["human_minutes"].map(lambda minutes: float(f"{minutes:.4g}"))
+    cells = {"human_minutes": lambda old: rounded.where(rounded < 999, old["human_minutes"])}
+    other = relabelled(small_fit, cells | {"scaffold": "react"}, suite="v2", cheating="drop")
+    result = bh.compare(small_fit, other, agents=("sim-8", "sim-1"))
+    assert (result.comparable, result.differences, result.pairs[0].winner) == (True, (), "a")
+    assert {"suite_label", "scaffold_unknown", "cheating_unknown"} <= set(notes(result))
+
+
+@pytest.mark.parametrize(
+    ("difference", "cells", "rule"),
+    [
+        ("suite", {"scaffold": "a", "human_minutes": lambda old: old["human_minutes"] * 2}, "fail"),
+        ("scaffold", {"scaffold": "b"}, "fail"),
+        ("cheating", {"scaffold": "a"}, "drop"),
+    ],
+)
+def test_a_difference_means_no_winner(small_fit, difference, cells, rule):
+    first = relabelled(small_fit, {"scaffold": "a"}, cheating="fail")
+    second = relabelled(small_fit, cells, cheating=rule)
+    result = bh.compare(first, second, agents=("sim-8", "sim-1"), breakdown=False)
+    assert (result.comparable, result.differences) == (False, (difference,))
+    assert result.pairs[0].winner is None and result.pairs[0].horizon_ratio.lower > 1
+    assert "Not comparable" in str(blocks(result)) and "longer" not in str(blocks(result))
+
+
+def test_another_model_is_noted_and_true_time_is_not_comparable(small_fit):
+    wider = replace(small_fit, spec=small_fit.spec.changed(priors={"task_scale": {"sd": 9.0}}))
+    result = bh.compare(small_fit, wider)
+    assert result.comparable and "priors.task_scale" in notes(result)["model_differs"]
+    true = replace(small_fit, spec=small_fit.spec.changed(structure={"noisy_times": True}))
+    result = bh.compare(small_fit, true)
+    assert not result.comparable and "true_time" in notes(result)
+
+
+def test_either_fit_can_be_unconverged(small_fit):
+    stuck = small_fit.diagnostics.model_copy(update={"converged": False, "max_rhat": 1.5})
+    result = bh.compare(small_fit, replace(small_fit, diagnostics=stuck))
+    assert notes(result)["not_converged"].startswith("Second fit")
+
+
+def test_one_model_is_matched_under_another_scaffold(small_fit):
+    first, second = (
+        relabelled(small_fit, {"scaffold": s, "agent": small_fit.data.cells["model"] + f" ({s})"})
+        for s in "ab"
+    )
+    result = bh.compare(first, second)
+    assert len(result.pairs) == 8 and result.differences == ("scaffold",)
+
+
+def test_an_agents_file_matches_names(small_fit):
+    names = small_fit.data.cells["agent"] + " (new)"
+    other = relabelled(small_fit, {"agent": names, "model": names})
+    result = bh.compare(small_fit, other)
+    assert not result.pairs
+    assert "'sim-1' and 'sim-1 (new)'" in notes(result)["unmatched_agents"]
+    table = pd.DataFrame({"agent": ["sim-1 (new)", "typo"], "new_name": ["sim-1", "sim-2"]})
+    result = bh.compare(small_fit, other, agents_file=table)
+    assert [(pair.a, pair.b) for pair in result.pairs] == [("sim-1", "sim-1 (new)")]
+    assert "'typo'" in notes(result)["unmatched_rows"]
+    with pytest.raises(bh.InputError, match="agents of one fit"):
+        bh.compare(small_fit, other, agents_file=table.assign(agent=["sim-3", "sim-4"]))
+
+
+def test_another_version_of_a_model_is_no_near_match():
+    found = near_matches(["Claude Opus 4.5", "gpt_4o"], ["Claude Opus 4.6", "GPT-4o"])
+    assert found == [("gpt_4o", "GPT-4o")]
+
+
+def test_doubled_times_are_put_down_to_retiming_alone(small_fit, threads):
+    doubled = relabelled(small_fit, {"human_minutes": lambda old: old["human_minutes"] * 2}).data
+    result = bh.compare(small_fit, bh.fit(doubled), executor=threads)
+    assert result.tasks.retimed == 60 and len(result.breakdown) == 8
+    for change in result.breakdown:
+        parts = steps(change)
+        assert parts.pop("retimed_tasks") == pytest.approx(1, abs=0.1)
+        assert parts == {"removed_tasks": 0, "new_runs": 0, "added_tasks": 0}
+
+
+def test_new_runs_are_told_from_removed_tasks(small_fit, threads):
+    data = small_fit.data
+    data = data.where(~data.cells["task_id"].isin(data.tasks.index[::10]))
+    # The weakest agent and the strongest trade results.
+    swapped = data.cells.replace({"sim-1": "sim-8", "sim-8": "sim-1"})
+    other = bh.fit(replace(data, cells=swapped.sort_values(["agent", "task_id"])))
+    result = bh.compare(small_fit, other, agents=("sim-1", "sim-1"), executor=threads)
+    parts = steps(result.breakdown[0])
+    assert parts["new_runs"] > 4 and 0 < abs(parts["removed_tasks"]) < 1
+    assert parts["retimed_tasks"] == parts["added_tasks"] == 0
+
+
+def test_a_failed_refit_is_reported(small_fit, threads, monkeypatch):
+    monkeypatch.setattr(breakdown.fitting, "fit", lambda *_: 1 / 0)
+    cells = {"human_minutes": lambda old: old["human_minutes"] * 2, "n_runs": 7}
+    result = bh.compare(small_fit, relabelled(small_fit, cells), executor=threads)
+    assert result.pairs and not result.breakdown
+    assert "ZeroDivisionError" in notes(result)["no_breakdown"]
+
+
+def test_suites_that_share_no_task_have_no_breakdown(small_fit):
+    result = bh.compare(small_fit, relabelled(small_fit, {"task_id": lambda c: c["task_id"] + "!"}))
+    assert (result.tasks.shared, result.breakdown) == (0, ())
+    assert "no_breakdown" in notes(result)
+
+
+def test_two_versions_of_metrs_suite(old_metr_fit, metr_fit, threads):
+    table = pd.DataFrame({"agent": ["o1 (Inspect)"], "new_name": ["o1"]})
+    result = bh.compare(old_metr_fit, metr_fit, agents_file=table, executor=threads)
+    assert (result.comparable, result.differences) == (False, ("suite",))
+    assert dict(result.tasks) == {"shared": 71, "retimed": 66, "removed": 12, "added": 157}
+    assert {"o1", "o1-preview", "GPT-4 0314"} <= {change.a for change in result.breakdown}
+    for pair, change in zip(result.pairs, result.breakdown, strict=True):
+        whole = np.log2(pair.horizon_b.minutes.median / pair.horizon_a.minutes.median)
+        assert sum(steps(change).values()) == pytest.approx(whole) == change.doublings
+    assert Comparison.model_validate_json(result.model_dump_json()) == result
+
+
+def test_the_command(cli, demo_folder, demo_fit, tmp_path):
+    folder = shutil.copytree(demo_folder, tmp_path / "out")
+    names = ("Birch 2 (basic)", "Alder 2 (basic)")
+    run = cli("compare", folder, "--agents", *names, "--json")
+    assert (run.status, json.loads(run.out)) == (0, bh.compare(demo_fit, agents=names).to_dict())
+    assert "Comparable" in cli("compare", folder, folder).out
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        (["--agents", "Alder 1", "Birch 1 (basic)"], "Did you mean 'Alder 1 (basic)'?"),
+        (["--agents", "Birch 1 (basic)", "Birch 1 (basic)"], "twice"),
+        (["--agents-file", "names.csv"], "Give a second fit"),
+        (["--interval", 95], "between 0 and 1"),
+    ],
+)
+def test_bad_options(cli, demo_folder, options, said):
+    run = cli("compare", demo_folder, *options)
+    assert (run.status, run.out) == (2, "")
+    assert said in run.err
