@@ -125,11 +125,9 @@ class Vocabulary:
         """The table under our names, as text, without empty rows and repeated headers."""
         self.require(table)
         cells, spelling = {}, {}
-        found = self._places(list(table.cells.columns))
-        unique = ["run_id", "score"] if "score_binarized" in found else ["run_id"]
-        for ours, places in found.items():
+        for ours, places in self._places(list(table.cells.columns)).items():
             column = table.cells.iloc[:, places[0]]
-            as_it_is = ours in unique and len(places) == 1 and column.dtype in ("str", float, int)
+            as_it_is = ours in ("run_id", "score") and len(places) == 1 and _is_varied(column, ours)
             spelling[ours] = column.name
             cells[ours] = column if as_it_is else _one_column(table, ours, places)
         guessed = [
@@ -259,6 +257,11 @@ def _chosen_unit(ours: str, theirs: str) -> float | None:
     if named and asked not in (None, 1, named):
         raise InputError(f"--column {ours}={theirs} names two units. Write human_minutes={theirs}.")
     return named or asked
+
+
+def _is_varied(column: pd.Series, ours: str) -> bool:
+    plain = ("str", int) if ours == "run_id" else ("str", float)
+    return column.dtype in plain and column.head(1000).nunique() > 100
 
 
 def _without_padding(table: Table) -> Table:

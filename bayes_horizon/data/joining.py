@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api.types import union_categoricals
 
 from bayes_horizon.data.notes import Notes, counted
@@ -55,6 +56,8 @@ def _summed(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _each_run_once(rows: pd.DataFrame, notes: Notes) -> pd.DataFrame:
+    if len(pa.array(rows["run_id"]).unique()) == len(rows):
+        return rows
     codes, ids = rows["run_id"].factorize()
     repeated = np.bincount(codes) > 1
     repeated[repeated] = [not is_missing(each) for each in ids[repeated].tolist()]

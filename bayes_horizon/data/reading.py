@@ -21,6 +21,8 @@ from bayes_horizon.data.side_tables import (
     note_unmatched,
     side_tables,
     tasks_in,
+    under_agent_names,
+    with_dates,
 )
 from bayes_horizon.data.sources import Loader, Source
 from bayes_horizon.data.table import Table
@@ -71,13 +73,14 @@ def read(
     about_tasks = side_tables(tasks, TASKS.choosing(columns), notes, refresh)
     about_agents = side_tables(agents_file, AGENTS.choosing(columns), notes, refresh)
     about_dates = side_tables(release_dates, DATES.choosing(columns), notes, refresh)
-    given_tasks, given_agents = tasks_in(about_tasks, notes), agents_in(about_agents)
-    renames = new_names(given_agents)
+    given_tasks = tasks_in(about_tasks, notes)
 
     untimed = given_tasks["human_minutes"].isna().all()
     loader = Loader(replace(RESULTS.choosing(columns), guesses_time=untimed), notes, refresh)
     tables = _result_tables(loader, sources, scorer, set(given_tasks.index))
     _require_columns(columns or {}, [*tables, *about_tasks, *about_agents, *about_dates])
+    given_agents = under_agent_names(agents_in(about_agents), tables)
+    renames = new_names(given_agents)
     tables = selection.excluding(tables, exclude_tasks, exclude_agents, renames, notes)
     tables, suite = selection.one_suite(selection.without_humans(tables, notes), suite, notes)
     rows = _rows(tables, threshold, renames, notes)
@@ -89,13 +92,9 @@ def read(
         note_unmatched(
             "--tasks", "task", given_tasks.index, ids, ids - set(given_tasks.index), notes
         )
-    given_agents = for_agents(given_agents, rows, "--agents-file", notes)
-    if about_dates:
-        models = rows["agent"].map(given_agents["model"]).astype("str").fillna(rows["model"])
-        dates = for_agents(
-            agents_in(about_dates), rows.assign(model=models), "--release-dates", notes
-        )
-        given_agents = given_agents.combine_first(dates[["release_date"]])
+    given_agents = with_dates(
+        for_agents(given_agents, rows, "--agents-file", notes), agents_in(about_dates), rows, notes
+    )
     cells = (
         _tallied(rows, cheating_rule, error_rule, notes)
         .join(agent_facts(rows, given_agents, notes), on="agent")

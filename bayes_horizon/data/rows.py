@@ -101,10 +101,24 @@ def numbers(table: Table, column: str) -> Numbers:
 
 
 def outcomes(table: Table, column: str, threshold: float | None = None) -> pd.Series:
+    if threshold is not None and (scores := _plain_scores(table, column)) is not None:
+        return (scores >= threshold).astype(float).mask(scores.isna())
     words = {text.casefold() for text in table.distinct(column)}
     p_passes = "f" in words and not words & {"c", "i"}  # P and F, and not Inspect's partial
     outcome = partial(numbers(table, column).outcome, threshold=threshold, p_passes=p_passes)
     return table.parsed(column, outcome)
+
+
+def _plain_scores(table: Table, column: str) -> pd.Series | None:
+    """All at once, since continuous scores are too many to parse one by one."""
+    cells = table.cells[column]
+    if cells.dtype == "category" or table.separator == ";":
+        return None
+    try:
+        scores = cells.mask(cells == "").astype("float64[pyarrow]").astype(float)
+    except ValueError:
+        return None
+    return None if ((scores < 0) | np.isinf(scores)).any() else scores
 
 
 def _labels(table: Table, column: str) -> pd.Series:

@@ -1,5 +1,6 @@
 """Tables about tasks and about agents, which are joined to the results."""
 
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 
 import pandas as pd
@@ -94,6 +95,26 @@ def _task_columns(table: Table, notes: Notes) -> dict[str, pd.Series]:
     return columns | {"n_baselines": baselines.where(baselines > 0)}
 
 
+def under_agent_names(side: pd.DataFrame, tables: list[Table]) -> pd.DataFrame:
+    """A row that names only a model is about that model's agent, if it has just one."""
+    if side.empty:
+        return side
+    agents_of = defaultdict(set)
+    for table in tables:
+        for agent, model in table.cells[["agent", "model"]].drop_duplicates().to_numpy():
+            agents_of[model or agent].add(agent)
+    agents = set().union(*agents_of.values())
+    meant = {}
+    for key, model, scaffold in side[["model", "scaffold"]].itertuples():
+        fitting = agents_of[key] or (
+            agents_of[model] & {model} if key == f"{model} ({scaffold})" else set()
+        )
+        if key not in agents and len(fitting) == 1 and min(fitting) not in side.index:
+            meant[key] = min(fitting)
+    claims = Counter(meant.values())
+    return side.rename({key: agent for key, agent in meant.items() if claims[agent] == 1})
+
+
 def for_agents(side: pd.DataFrame, rows: pd.DataFrame, option: str, notes: Notes) -> pd.DataFrame:
     """A side table's facts for each agent of `rows`, where `old_name` is its name in the data.
 
@@ -123,6 +144,17 @@ def for_agents(side: pd.DataFrame, rows: pd.DataFrame, option: str, notes: Notes
         notes,
     )
     return found.groupby(level=0).first()
+
+
+def with_dates(
+    given: pd.DataFrame, dates: pd.DataFrame, rows: pd.DataFrame, notes: Notes
+) -> pd.DataFrame:
+    """The facts `given` for agents, with the dates that they lack."""
+    if dates.empty:
+        return given
+    models = rows["agent"].map(given["model"]).astype("str").fillna(rows["model"])
+    found = for_agents(dates, rows.assign(model=models), "--release-dates", notes)
+    return given.combine_first(found[["release_date"]])
 
 
 def note_unmatched(

@@ -76,6 +76,14 @@ def test_a_repeated_run_counts_once_unless_it_disagrees(runs, tally, note, refus
     assert "two human times" in refusal(runs([1, 1], run_id="x", human_minutes=[5, 9]))
 
 
+def test_many_run_ids_match_across_formats(runs, write, tally):
+    table = runs(1, run_id=range(500))
+    floats = table.astype({"run_id": float})
+    assert tally(read(table, floats, write(table[:9].to_csv()), write(table.to_csv(), "b"))) == [
+        [500, 500]
+    ]
+
+
 def test_run_ids_that_restart_on_each_task(runs, tally):
     table = runs([1, 0, 1, 1], run_id=[1, 2, 1, 2], task_id=["t", "t", "u", "u"])
     assert tally(read(table)) == [[1, 2], [2, 2]]
@@ -101,9 +109,17 @@ def test_further_counts_are_added_with_a_note(counts, tally, note):
 
 @pytest.mark.parametrize(
     ("times", "kept"),
-    [((877.018, 877.0175), 877.0175), ((38.1, 38.08), 38.08), ((0.333, 1 / 3), 1 / 3), ((30, 30.2), 30.2),
-     ((1, 1.4), None), ((30, 31), None), ((556.6, 455.249), None), ((10.1, 10.2), None)],
-)  # fmt: skip
+    [
+        ((877.018, 877.0175), 877.0175),
+        ((38.1, 38.08), 38.08),
+        ((0.333, 1 / 3), 1 / 3),
+        ((30, 30.2), 30.2),
+        ((1, 1.4), None),
+        ((30, 31), None),
+        ((556.6, 455.249), None),
+        ((10.1, 10.2), None),
+    ],
+)
 def test_two_times_for_one_task(times, kept, runs, refusal):
     files = [runs([1], human_minutes=time) for time in times]
     if kept:
@@ -129,9 +145,12 @@ def test_one_source_fills_the_gaps_of_another(counts):
 
 @pytest.mark.parametrize(
     ("ids", "families", "code"),
-    [(["a/1", "a/2", "b/1"], ["a", "a", "b"], "families_from_ids"),
-     (["HumanEval/0", "HumanEval/1"], None, "no_families"), (["a/1", "b/1", "c"], None, "no_families")],
-)  # fmt: skip
+    [
+        (["a/1", "a/2", "b/1"], ["a", "a", "b"], "families_from_ids"),
+        (["HumanEval/0", "HumanEval/1"], None, "no_families"),
+        (["a/1", "b/1", "c"], None, "no_families"),
+    ],
+)
 def test_families_that_are_not_given(ids, families, code, runs, note):
     table = runs(1, task_id=ids).drop(columns="task_family")
     assert read(table).tasks["task_family"].tolist() == (families or ids)
@@ -195,10 +214,12 @@ def test_exclusions(counts, refusal):
 
 @pytest.mark.parametrize(
     ("name", "content"),
-    [("t.csv", "id;family;human_hours\nt;kin;0,1\nspare;kin;1\n"),
-     ("t.json", '{"t": {"family": "kin", "human_seconds": 360}, "spare": {"human_seconds": 1}}'),
-     ("t.yaml", "tasks:\n- {name: t, family: kin, human_time: 6 min}\n- {name: spare}\n")],
-)  # fmt: skip
+    [
+        ("t.csv", "id;family;human_hours\nt;kin;0,1\nspare;kin;1\n"),
+        ("t.json", '{"t": {"family": "kin", "human_seconds": 360}, "spare": {"human_seconds": 1}}'),
+        ("t.yaml", "tasks:\n- {name: t, family: kin, human_time: 6 min}\n- {name: spare}\n"),
+    ],
+)
 def test_a_table_of_tasks_wins_and_its_spare_rows_are_named(name, content, runs, write, note):
     data = read(runs([1]), tasks=write(content, name))
     assert data.tasks.loc["t", ["task_family", "human_minutes"]].tolist() == ["kin", 6]
@@ -221,11 +242,13 @@ def test_baselines_are_counted_in_a_table_of_human_runs(runs):
 
 @pytest.mark.parametrize(
     ("name", "content"),
-    [("d.yaml", "date:\n  a: 2025-01-02\n  b (old): 2020-01-01\n"),
-     ("d.yaml", "a: 2025-01-02\nb (old): 2020-01-01\n"),
-     ("d.csv", "name,date\na,2 Jan 2025\nb (old),2020-01-01\n"),
-     ("d.csv", "model,release_date\nm,2025-01-02\nb (old),2020-01-01\n")],
-)  # fmt: skip
+    [
+        ("d.yaml", "date:\n  a: 2025-01-02\n  b (old): 2020-01-01\n"),
+        ("d.yaml", "a: 2025-01-02\nb (old): 2020-01-01\n"),
+        ("d.csv", "name,date\na,2 Jan 2025\nb (old),2020-01-01\n"),
+        ("d.csv", "model,release_date\nm,2025-01-02\nb (old),2020-01-01\n"),
+    ],
+)
 def test_release_dates_are_matched_exactly(name, content, runs, write, note):
     data = read(runs(1, agent=["a", "b"], model=["m", "n"]), release_dates=write(content, name))
     assert data.agents["release_date"].tolist() == ["2025-01-02", ""]
@@ -239,6 +262,17 @@ def test_an_agents_file_describes_and_renames(counts, write, refusal):
     assert len(read(counts, agents_file=path, exclude_agents=["Better"]).agents) == 1
     assert new_names(read_agents(path)) == {"b": "Better"}
     assert "two values of model" in refusal(counts, agents_file=write("agent,model\nb,m\nb,n\n"))
+
+
+def test_an_agents_file_can_name_just_the_model(runs, write):
+    table = runs(1, agent=None, model=["m", "n", "o", "o"], scaffold=[None, "s", "x", "y"])
+    path = write("model,scaffold,new_name,release_date\nm,mine,,\nn,,N,\no,,,2025-01-02\n")
+    assert read(table, agents_file=path).agents.T.to_dict("list") == {
+        "N": ["n", "s", ""],
+        "m": ["m", "mine", ""],
+        "o (x)": ["o", "x", "2025-01-02"],
+        "o (y)": ["o", "y", "2025-01-02"],
+    }
 
 
 def test_the_callers_frame_is_left_alone(counts):

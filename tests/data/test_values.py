@@ -11,9 +11,21 @@ from bayes_horizon.data.reading import read
 
 @pytest.mark.parametrize(
     "scores",
-    [[1, 0], [1.0, 0.0], [True, False], ["TRUE", "false"], ["pass", "Fail"], ["C", "I"], ["C", "N"],
-     ["P", "F"], ["yes", "no"], ["100%", "0%"], ["1,0", "0,0"], [np.True_, 0]],
-)  # fmt: skip
+    [
+        [1, 0],
+        [1.0, 0.0],
+        [True, False],
+        ["TRUE", "false"],
+        ["pass", "Fail"],
+        ["C", "I"],
+        ["C", "N"],
+        ["P", "F"],
+        ["yes", "no"],
+        ["100%", "0%"],
+        ["1,0", "0,0"],
+        [np.True_, 0],
+    ],
+)
 def test_a_pass_and_a_failure(scores, runs, tally):
     assert tally(read(runs([scores[0], *scores, None]), errors="drop")) == [[2, 3]]
 
@@ -56,6 +68,14 @@ def test_a_partial_score_is_never_rounded_unasked(partial, runs, refusal, tally)
     assert tally(read(table, threshold=3)) == [[1, 3]]
 
 
+def test_many_continuous_scores(runs, write, tally, refusal):
+    table = runs([*np.arange(500) / 500, None])
+    for source in (table, write(table.to_csv()), write(table.to_csv(decimal=","), "commas.csv")):
+        assert tally(read(source, threshold=0.7, errors="drop")) == [[150, 500]]
+    table.loc[400, "score"] = -1
+    assert "row 400" in refusal(table, threshold=0.7)
+
+
 def test_a_verdict_beside_a_score_decides_unless_a_threshold_is_given(runs, tally):
     table = runs([0.9, 0.7, 1.0, None], score_binarized=[1, 0, None, 0])
     assert tally(read(table, errors="drop")) == [[2, 4]]
@@ -65,12 +85,24 @@ def test_a_verdict_beside_a_score_decides_unless_a_threshold_is_given(runs, tall
 
 @pytest.mark.parametrize(
     ("column", "value"),
-    [("human_minutes", 90), ("human_seconds", 5400), ("Human time (h)", 1.5), ("humanTimeMs", 5_400_000),
-     ("expert_time_estimate_min", 90), ("human_time", "1.5h"), ("human_time", "1 h 30 min"),
-     ("human_seconds", "90 min"), ("human_time", "1:30:00"), ("human_time", "PT1H30M"),
-     ("human_time", dt.timedelta(minutes=90)), ("human_time", "0 days 01:30:00"),
-     ("human_minutes", "9e1"), ("human_minutes", "９０"), ("human_time", "1,5 hours")],
-)  # fmt: skip
+    [
+        ("human_minutes", 90),
+        ("human_seconds", 5400),
+        ("Human time (h)", 1.5),
+        ("humanTimeMs", 5_400_000),
+        ("expert_time_estimate_min", 90),
+        ("human_time", "1.5h"),
+        ("human_time", "1 h 30 min"),
+        ("human_seconds", "90 min"),
+        ("human_time", "1:30:00"),
+        ("human_time", "PT1H30M"),
+        ("human_time", dt.timedelta(minutes=90)),
+        ("human_time", "0 days 01:30:00"),
+        ("human_minutes", "9e1"),
+        ("human_minutes", "９０"),
+        ("human_time", "1,5 hours"),
+    ],
+)
 def test_units_come_from_the_name_or_the_value(column, value, runs):
     table = runs([1]).drop(columns="human_minutes").assign(**{column: value})
     assert read(table).tasks["human_minutes"].tolist() == [90]
@@ -99,10 +131,18 @@ def test_a_time_that_could_be_the_agents_is_flagged_and_yields_to_a_side_table(r
 
 @pytest.mark.parametrize(
     ("value", "cause"),
-    [(0, "positive"), (-3, "positive"), ("inf", "not a number"), ("soon", "not a number"),
-     (None, "no human_minutes"), ("1:30", "hours or minutes"), ("2 days", "seconds, minutes or hours"),
-     ("1,200", "ambiguous"), ("-5 min", "positive")],
-)  # fmt: skip
+    [
+        (0, "positive"),
+        (-3, "positive"),
+        ("inf", "not a number"),
+        ("soon", "not a number"),
+        (None, "no human_minutes"),
+        ("1:30", "hours or minutes"),
+        ("2 days", "seconds, minutes or hours"),
+        ("1,200", "ambiguous"),
+        ("-5 min", "positive"),
+    ],
+)
 def test_a_bad_time_is_refused_by_row(value, cause, runs, refusal):
     table = runs([1, 1], task_id=["t", "u"], human_minutes=[5, value])
     assert "row 1" in refusal(table)
@@ -112,9 +152,15 @@ def test_a_bad_time_is_refused_by_row(value, cause, runs, refusal):
 
 @pytest.mark.parametrize(
     ("times", "expected"),
-    [(["1,200", "0,5"], 1.2), (["1,200", "0.5"], 1200), (["1.200", "0,5"], 1200), (["1.200", "5"], 1.2),
-     (["1.200,5", "5"], 1200.5), (["1 200", "5"], 1200)],
-)  # fmt: skip
+    [
+        (["1,200", "0,5"], 1.2),
+        (["1,200", "0.5"], 1200),
+        (["1.200", "0,5"], 1200),
+        (["1.200", "5"], 1.2),
+        (["1.200,5", "5"], 1200.5),
+        (["1 200", "5"], 1200),
+    ],
+)
 def test_the_column_settles_its_decimal_mark(times, expected, runs):
     assert (
         read(runs(1, task_id=["t", "u"], human_minutes=times)).tasks["human_minutes"]["t"]
@@ -128,18 +174,28 @@ def test_a_point_is_ambiguous_between_semicolons(write, refusal):
 
 @pytest.mark.parametrize(
     ("dates", "cause"),
-    [(["03/04/2025", ""], "ambiguous"), (["25-03-04", ""], "ambiguous"), (["2025", ""], "whole date"),
-     (["March 2025", ""], "whole date"), (["2025-02-30", ""], "whole date")],
-)  # fmt: skip
+    [
+        (["03/04/2025", ""], "ambiguous"),
+        (["25-03-04", ""], "ambiguous"),
+        (["2025", ""], "whole date"),
+        (["March 2025", ""], "whole date"),
+        (["2025-02-30", ""], "whole date"),
+    ],
+)
 def test_a_doubtful_date_is_refused(dates, cause, runs, refusal):
     assert cause in refusal(runs(1, agent=["a", "b"], release_date=dates))
 
 
 @pytest.mark.parametrize(
     ("successes", "n_runs", "cause"),
-    [(5, 4, "5 successes are more than the 4 runs"), (1.5, 4, "no count"), (-1, 4, "no count"),
-     (1, None, "is needed"), (1, 1e30, "no count")],
-)  # fmt: skip
+    [
+        (5, 4, "5 successes are more than the 4 runs"),
+        (1.5, 4, "no count"),
+        (-1, 4, "no count"),
+        (1, None, "is needed"),
+        (1, 1e30, "no count"),
+    ],
+)
 def test_bad_counts_are_refused_by_row(successes, n_runs, cause, counts, refusal):
     message = refusal(counts.assign(n_successes=[0, 0, successes, 0], n_runs=[1, 1, n_runs, 1]))
     assert "row 2 ('b' on 'f/1')" in message

@@ -76,9 +76,8 @@ def _regular_table(
             arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True),
             arrow_csv.ConvertOptions(
                 include_columns=list(wanted),
-                column_types={
-                    key: _type_for(vocabulary.known([each])) for key, each in wanted.items()
-                },
+                column_types=dict.fromkeys(wanted, pa.large_string()),
+                check_utf8=False,
             ),
         )
     except pa.ArrowInvalid:
@@ -90,11 +89,6 @@ def _regular_table(
         return None
     frame = arrow.to_pandas().set_axis(pd.RangeIndex(2, lines + 1))
     return Table(name, frame.set_axis(list(wanted.values()), axis=1), tuple(filter(None, header)))
-
-
-def _type_for(meanings: set[str]) -> pa.DataType:
-    repeats = not meanings & {"run_id", "score"}
-    return pa.dictionary(pa.int32(), pa.string()) if repeats else pa.large_string()
 
 
 def _rows(content: bytes, name: str, separator: str) -> Iterator[Row]:
