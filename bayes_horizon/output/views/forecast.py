@@ -45,7 +45,7 @@ def _answers(result: Forecast) -> Iterator[Block]:
     )
     yield Paragraph(
         "Future horizons are those of a frontier agent released on that day. Such agents have come "
-        f"about every {format_days(result.release_gap_days)}, so the best one released lags that much."
+        f"about every {format_days(result.release_gap_days)}, so the best one out lags as much."
     )
     if result.on:
         yield Table(
