@@ -14,12 +14,21 @@ from bayes_horizon.storage import FILE_NAME
 REPORT = "report.html"
 
 
-def write_fit(folder: Path, fit: Fit, summary: Summary, report: str | None) -> None:
+class Command(Result):
+    """The line that made a fit, quoted for a POSIX shell."""
+
+    line: str
+
+
+def write_fit(
+    folder: Path, fit: Fit, summary: Summary, command: Command, report: str | None
+) -> None:
     """Write all of a fit's files, or leave the folder as it was."""
     texts = {
         "summary.json": summary.to_json() + "\n",
         "horizons.csv": csv_text(summary.to_frame()),
         _file_name(Summary): _kept(fit, summary),
+        _file_name(Command): _kept(fit, command),
     } | ({REPORT: report} if report else {})
     with staged(folder) as scratch:
         fit.save(scratch / FILE_NAME)
@@ -30,8 +39,12 @@ def write_fit(folder: Path, fit: Fit, summary: Summary, report: str | None) -> N
 
 
 def store_result(folder: Path, fit: Fit, result: Result) -> None:
-    """Keep the latest result of its kind, marked with the fit that it belongs to."""
+    """Keep the latest result of its kind, marked with its fit, and add it to that fit's report."""
     write_text(folder_of(folder) / _file_name(type(result)), _kept(fit, result))
+    if (folder_of(folder) / REPORT).is_file() and stored_result(folder, fit, Summary):
+        from bayes_horizon.output.report.page import Page, stored_results  # slow to import
+
+        write_text(folder_of(folder) / REPORT, Page.of(fit, stored_results(folder, fit)).html())
 
 
 def stored_result[R: Result](folder: Path, fit: Fit, kind: type[R]) -> R | None:

@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from bayes_horizon.cli import options
 from bayes_horizon.cli.reading import reads_sources
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 @reads_sources
 def command(
     data: "Dataset",
+    context: Context,
     output: Annotated[
         Path, Option("--output", "-o", metavar="DIR", help="The folder for the results.")
     ] = Path("out"),
@@ -33,11 +34,12 @@ def command(
     """Fit the model, and print every horizon and the doubling time."""
     from bayes_horizon.analysis.summary import summarise
     from bayes_horizon.cli import console
+    from bayes_horizon.cli.invocation import command_line
     from bayes_horizon.errors import require_probability
     from bayes_horizon.files import require_writable
     from bayes_horizon.fitting import fit
     from bayes_horizon.model.success import RELIABILITIES
-    from bayes_horizon.output.folder import write_fit
+    from bayes_horizon.output.folder import Command, write_fit
     from bayes_horizon.units import parse_date, parse_minutes
 
     # Refuse bad options before the sampler has run, not after.
@@ -58,6 +60,11 @@ def command(
         trend_limit=limit,
         typical_task=typical_task,
     )
-    write_fit(output, fitted, summary, None)
+    made_by, report = Command(provenance=fitted.provenance, line=command_line(context)), None
+    if not no_report:
+        from bayes_horizon.output.report.page import Page, stored_results
+
+        report = Page.of(fitted, [*stored_results(output, fitted), summary, made_by]).html()
+    write_fit(output, fitted, summary, made_by, report)
     console.tell(f"Wrote the results to {output}")
     console.finish(summary, fitted, as_json)

@@ -1,0 +1,14 @@
+import typer
+
+from bayes_horizon.cli import options
+
+
+def command(folder: options.FitFolder, as_json: options.Json = False) -> None:
+    """Rebuild report.html, with the results that other commands have stored for this fit."""
+    from bayes_horizon.cli import console
+    from bayes_horizon.output.report.question import report
+
+    result = report(folder)
+    console.show(result, as_json)
+    if any(note.code == "not_converged" for note in result.notes):
+        raise typer.Exit(3)

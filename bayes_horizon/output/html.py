@@ -1,0 +1,53 @@
+"""Blocks as HTML. Templates escape every value, so nothing in a name is markup."""
+
+import math
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from bayes_horizon.output.document import Paragraph, blocks, percent, preamble, printable
+from bayes_horizon.results import Note, Result
+
+
+def result_html(result: Result) -> str:
+    """What Jupyter shows: the result with its basis above it and its notes below."""
+    return render("result.html", blocks=preamble(result) + blocks(result), notes=remarks(result))
+
+
+def warnings(result: Result) -> list[Paragraph]:
+    return [block for block in preamble(result) if isinstance(block, Paragraph) and block.warning]
+
+
+def remarks(result: Result) -> list[Note]:
+    """The notes that the warnings have not given already."""
+    return [note for note in result.notes if note.code not in ("not_converged", "simulated")]
+
+
+def render(template: str, **values: object) -> str:
+    return _templates().get_template(template).render(values)
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_visible,
+    )
+    templates.filters |= {"kind": lambda value: type(value).__name__, "sort_key": _sort_key}
+    templates.globals["percent"] = percent
+    return templates
+
+
+def _visible(value: object) -> object:
+    """Control characters could reverse the numbers that follow a name."""
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _sort_key(value: float) -> str:
+    """A number as JavaScript reads it."""
+    return f"{value:.12g}" if math.isfinite(value) else "-" * (value < 0) + "Infinity"

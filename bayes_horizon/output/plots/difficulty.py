@@ -1,0 +1,36 @@
+import numpy as np
+from matplotlib.axes import Axes
+
+from bayes_horizon.analysis.trend import stacked
+from bayes_horizon.fitting import Fit
+from bayes_horizon.output.document import percent
+from bayes_horizon.output.plots.canvas import canvas
+from bayes_horizon.output.plots.labels import Labels
+from bayes_horizon.output.plots.marks import band
+from bayes_horizon.output.plots.scales import suite_range, time_axis
+from bayes_horizon.output.plots.style import BLUE, GREY
+
+_NAMED = 4
+
+
+def plot_difficulty(fit: Fit, ax: Axes | None = None, *, interval: float = 0.95) -> Axes:
+    """Each task's difficulty against its human time, naming those furthest from the trend."""
+    minutes = fit.data.tasks["human_minutes"].to_numpy()
+    median, lower, upper = band(stacked(fit.posterior["difficulty"]), interval)
+    shortest, longest = suite_range(fit)
+    lengths = np.geomspace(shortest / 1.5, longest * 1.5, 60)
+    trend, trend_lower, trend_upper = band(fit.curves.trend(np.log2(lengths)), interval)
+    surprise = np.abs(median - np.interp(np.log(minutes), np.log(lengths), trend))
+    order = np.argsort(-surprise, kind="stable")
+
+    with canvas(fit, ax, "Task difficulty against human time", 3.4) as ax:
+        time_axis(ax, "x", (lengths[0], lengths[-1]))
+        ax.set_ylabel("Difficulty in log-odds (higher is harder)")
+        ax.yaxis.grid(True)
+        ax.vlines(minutes, lower, upper, GREY, linewidth=0.6, alpha=0.25)
+        label = f"Task, with {percent(interval)} interval"
+        ax.plot(minutes, median, "o", color=GREY, markersize=3, markeredgewidth=0, label=label)
+        ax.fill_between(lengths, trend_lower, trend_upper, color=BLUE, alpha=0.2, linewidth=0)
+        ax.plot(lengths, trend, color=BLUE, label="Expected from its length")
+        Labels(ax, fit.data.tasks.index[order[:_NAMED]], np.c_[minutes, median][order])
+    return ax

@@ -1,0 +1,75 @@
+from collections.abc import Sequence
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from bayes_horizon.analysis.classic import Classic
+from bayes_horizon.analysis.classic import classic as metr_method
+from bayes_horizon.analysis.summary import Horizon, Summary, summarise
+from bayes_horizon.errors import InputError
+from bayes_horizon.fitting import Fit
+from bayes_horizon.output.document import percent
+from bayes_horizon.output.plots import scales
+from bayes_horizon.output.plots.canvas import canvas
+from bayes_horizon.output.plots.marks import draw_horizons, draw_intervals, explain_flags, extent
+from bayes_horizon.output.plots.style import BLUE, ORANGE
+from bayes_horizon.results import Interval
+
+
+def plot_horizons(
+    fit: Fit,
+    ax: Axes | None = None,
+    *,
+    agents: str | Sequence[str] | None = None,
+    reliability: float = 0.5,
+    classic: Classic | bool = True,
+    result: Summary | None = None,
+    **options: Any,
+) -> Axes:
+    """A forest plot of every agent's horizon, with METR's method beside each.
+
+    Naming `agents` keeps the axis that all would have. `options` go to `summarise`, unless its
+    `result` is given.
+    """
+    result = result or summarise(fit, reliability, **options)
+    rows = horizons_at(result, reliability)
+    if classic is True:
+        classic = metr_method(fit.data, reliability=reliability, interval=result.interval)
+    theirs = _estimates(classic, reliability) if classic else {}
+    ends = extent(rows) + [i.median for i in theirs.values()]
+    if agents:
+        by_name = {row.agent: row for row in rows}
+        rows = [by_name[name] for name in scales.require_agents(fit, agents)]
+    names = [row.agent for row in rows]
+
+    title = (
+        f"{percent(reliability)} horizon of each agent, with {percent(result.interval)} interval"
+    )
+    with canvas(fit, ax, title, scales.rows_height(names, 1.2 if theirs else 1), result) as ax:
+        scales.time_axis(ax, "x", scales.time_limits(fit, ends))
+        places = scales.row_axis(ax, names)
+        apart = 0.19 if theirs else 0
+        draw_horizons(ax, "x", places - apart, rows, BLUE, "This model")
+        explain_flags(ax, rows)
+        beside = {name: y + apart for name, y in zip(names, places, strict=True) if name in theirs}
+        estimates = [theirs[name] for name in beside]
+        draw_intervals(ax, "x", [*beside.values()], estimates, ORANGE, "METR's method", "D")
+        scales.shade_past_suite(ax, "x", fit)
+    return ax
+
+
+def horizons_at(summary: Summary, reliability: float) -> list[Horizon]:
+    rows = [row for row in summary.horizons if row.reliability == reliability]
+    if not rows:
+        raise InputError(
+            f"That summary has no {percent(reliability)} horizons. Ask `summarise` for them."
+        )
+    return rows
+
+
+def _estimates(classic: Classic, reliability: float) -> dict[str, Interval]:
+    return {
+        row.agent: Interval(median=m.estimate, lower=m.lower, upper=m.upper)
+        for row in classic.horizons
+        if row.reliability == reliability and (m := row.minutes)
+    }

@@ -1,0 +1,76 @@
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import ticker
+from matplotlib.axes import Axes
+
+from bayes_horizon.analysis.scaffolds import Scaffolds, scaffolds
+from bayes_horizon.analysis.scaffolds.records import Contrast
+from bayes_horizon.errors import InputError
+from bayes_horizon.fitting import Fit
+from bayes_horizon.output.document import percent
+from bayes_horizon.output.plots.canvas import canvas
+from bayes_horizon.output.plots.marks import draw_intervals
+from bayes_horizon.output.plots.scales import row_axis, rows_height
+from bayes_horizon.output.plots.style import BLUE, INK, ORANGE, SHADE
+from bayes_horizon.results import Interval
+
+_WIDEST_RATIO = 64
+
+
+def plot_scaffolds(
+    fit: Fit, ax: Axes | None = None, *, result: Scaffolds | None = None, **options: Any
+) -> Axes:
+    """Each scaffold against the reference: on average, and for each model that ran both.
+
+    `options`, such as `reference`, go to `scaffolds`, unless its `result` is given.
+    """
+    result = result or scaffolds(fit, **options)
+    if not result.pairs:
+        raise InputError(
+            "No model ran under both the reference and another scaffold, so there is no effect to "
+            "plot. `scaffolds` names the runs that would give one."
+        )
+
+    def measured[C: Contrast](contrasts: Sequence[C]) -> list[tuple[C, Interval]]:
+        return [(each, value) for each in contrasts if (value := getattr(each, result.lead_with))]
+
+    names = [f"{effect.scaffold}: {effect.verdict}" for effect in result.effects]
+    averages, pairs = measured(result.effects), measured(result.pairs)
+    singles = [value.median for _, value in pairs]
+    ends = singles + [end for _, value in averages for _, end in value]
+
+    title = f"Scaffold effects against {result.reference}"
+    with canvas(fit, ax, title, rows_height(names, 1.5), result) as ax:
+        if result.lead_with == "horizon_ratio":
+            _ratio_axis(ax, ends, result)
+        else:
+            _log_odds_axis(ax, ends)
+        scaffold_names = (effect.scaffold for effect in result.effects)
+        row = dict(zip(scaffold_names, row_axis(ax, names), strict=True))
+        label = f"Average, with {percent(result.interval)} interval"
+        places = [row[effect.scaffold] for effect, _ in averages]
+        draw_intervals(ax, "x", places, [value for _, value in averages], BLUE, label)
+        below = [row[pair.scaffold] + 0.27 for pair, _ in pairs]
+        ax.plot(singles, below, "|", color=ORANGE, markeredgewidth=1.3, label="One model's median")
+    return ax
+
+
+def _ratio_axis(ax: Axes, ends: list[float], result: Scaffolds) -> None:
+    shown = np.clip([*ends, 0.5, 2], 1 / _WIDEST_RATIO, _WIDEST_RATIO)
+    ax.set(xscale="log", xlim=(shown.min() / 1.1, shown.max() * 1.1))
+    ax.set_xlabel(f"{percent(result.reliability)} horizon, as a multiple of the reference's")
+    ax.xaxis.set_major_locator(ticker.LogLocator(2, numticks=9))
+    ax.xaxis.set_major_formatter(lambda x, _: f"×{x:g}" if x >= 1 else f"×1/{1 / x:g}")
+    ax.xaxis.set_minor_locator(ticker.NullLocator())
+    ax.xaxis.grid(True)
+    ax.axvline(1, color=INK, linewidth=0.7, linestyle=":")
+    ax.axvspan(*result.band, color=SHADE, zorder=0, label="Counts as equivalent")
+
+
+def _log_odds_axis(ax: Axes, ends: list[float]) -> None:
+    ax.set_xlim(min([0, *ends]) - 0.2, max([0, *ends]) + 0.2)
+    ax.set_xlabel("Change in the log-odds of success (higher is better)")
+    ax.xaxis.grid(True)
+    ax.axvline(0, color=INK, linewidth=0.7, linestyle=":")

@@ -1,0 +1,106 @@
+"""Axes of human time and of named rows."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+import numpy as np
+from matplotlib import ticker
+from matplotlib.axes import Axes
+
+from bayes_horizon.errors import InputError, nearest
+from bayes_horizon.fitting import Fit
+from bayes_horizon.output.plots.style import FAINT, SHADE, wrapped
+from bayes_horizon.units import format_minutes
+
+type Limits = tuple[float, float]
+
+LENGTH = "Task length in human expert time"
+
+_S, _H = 1 / 60, 60.0
+_LADDERS = [
+    [_S / 10, _S / 4, _S, 4 * _S, 15 * _S, 1, 4, 15, _H, 4 * _H, 16 * _H, 64 * _H, 250 * _H],
+    [_S / 100, _S / 10, _S, 10 * _S, 1, 10, _H, *(_H * 10.0 ** np.arange(1, 12))],
+    [_S / 100, _S, 1, _H, *(_H * 100.0 ** np.arange(1, 6))],
+]
+_ROW = 0.185  # inches
+
+
+def time_ticks(limits: Limits, most: int) -> list[float]:
+    """Round lengths in minutes, from the finest ladder that spans `limits` in few enough steps."""
+    low, high = limits
+    for ladder in _LADDERS:
+        ticks = [minutes for minutes in ladder if low <= minutes <= high]
+        if len(ticks) <= most and low >= ladder[0] / 4 and high <= ladder[-1] * 4:
+            break
+    return ticks
+
+
+def time_axis(ax: Axes, which: Literal["x", "y"], limits: Limits, label: str = LENGTH) -> None:
+    """A logarithmic axis in minutes, labelled in human units."""
+    ax.set(**{f"{which}scale": "log", f"{which}lim": limits, f"{which}label": label})
+    axis = ax.xaxis if which == "x" else ax.yaxis
+    axis.set_major_locator(ticker.FixedLocator(time_ticks(limits, 7 if which == "x" else 11)))
+    axis.set_major_formatter(lambda minutes, _: format_minutes(minutes))
+    axis.set_minor_locator(ticker.NullLocator())
+    axis.grid(True)
+
+
+def suite_range(fit: Fit) -> Limits:
+    minutes = fit.data.tasks["human_minutes"]
+    return minutes.min(), minutes.max()
+
+
+def time_limits(fit: Fit, minutes: Iterable[float], reach: float = 100) -> Limits:
+    """Room for `minutes`, up to `reach` times past the suite, lest one end crush the rest."""
+    shortest, longest = suite_range(fit)
+    shown = np.clip(list(minutes), shortest / reach, longest * reach)
+    return min(shown.min(), longest / 4) / 1.6, max(shown.max(), shortest * 4) * 1.6
+
+
+def shade_past_suite(ax: Axes, which: Literal["x", "y"], fit: Fit) -> None:
+    """Shade the lengths at which the suite has no task."""
+    span, (low, high) = (ax.axvspan, ax.get_xlim()) if which == "x" else (ax.axhspan, ax.get_ylim())
+    shortest, longest = suite_range(fit)
+    zones = [(start, end) for start, end in [(longest, high), (low, shortest)] if start < end]
+    for i, zone in enumerate(zones):
+        span(
+            *zone,
+            color=SHADE,
+            linewidth=0,
+            zorder=0,
+            label="" if i else "Outside the suite's tasks",
+        )
+
+
+def require_agents(fit: Fit, agents: str | Sequence[str]) -> list[str]:
+    names, known = [agents] if isinstance(agents, str) else list(agents), fit.data.agents.index
+    for name in names:
+        if name not in known:
+            raise InputError(f"This fit has no agent {name!r}. {nearest(name, known)}")
+    return names
+
+
+def rows_height(names: Sequence[str], spacing: float = 1) -> float:
+    """The inches that an axis of these rows needs, with its ticks and label."""
+    return 0.6 + max(_ROW * spacing * _depths(names).sum(), 0.5)
+
+
+def row_axis(ax: Axes, names: Sequence[str]) -> np.ndarray:
+    """Name the rows from the top down, and return the position of each."""
+    depths = _depths(names)
+    positions = depths.cumsum() - depths / 2
+    ax.set_yticks(positions, map(_label, names), parse_math=False, usetex=False)
+    ax.set_ylim(depths.sum() + 0.2, -0.2)
+    between = ax.get_yaxis_transform()
+    ax.hlines(depths.cumsum()[:-1], 0, 1, FAINT, linewidth=0.4, transform=between, zorder=0.5)
+    ax.tick_params(axis="y", pad=7)
+    ax.tick_params(axis="x", labeltop=len(names) > 20)
+    return positions
+
+
+def _label(name: str) -> str:
+    return wrapped(name, 42 if name.isascii() else 26)  # other scripts can be twice as wide
+
+
+def _depths(names: Sequence[str]) -> np.ndarray:
+    return np.array([1 + 0.75 * _label(name).count("\n") for name in names])

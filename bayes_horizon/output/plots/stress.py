@@ -1,0 +1,54 @@
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from bayes_horizon.analysis.stress import Stress, stress
+from bayes_horizon.fitting import Fit
+from bayes_horizon.output.document import percent
+from bayes_horizon.output.plots import scales
+from bayes_horizon.output.plots.canvas import canvas
+from bayes_horizon.output.plots.marks import draw_horizons, explain_flags, extent
+from bayes_horizon.output.plots.style import BLUE, INK
+
+
+def plot_stress(
+    fit: Fit,
+    ax: Axes | None = None,
+    *,
+    agent: str | None = None,
+    reliability: float = 0.5,
+    result: Stress | None = None,
+    **options: Any,
+) -> Axes:
+    """One agent's horizon under each assumption, largest move first. The default is the longest.
+
+    `options` go to `stress`, which refits many times, unless its `result` is given.
+    """
+    scales.require_agents(fit, agent or ())
+    result = result or stress(fit, reliability, **options)
+    agent = agent or result.ranges[0].agent
+    own = (row for row in result.ranges if row.agent == agent)
+    found = min(own, key=lambda row: abs(row.reliability - reliability))
+    by_name = {variant.name: variant for variant in result.variants}
+    variants = [result.baseline, *(by_name[move.variant] for move in found.minutes.moves)]
+    rows = [
+        row
+        for variant in variants
+        for row in variant.horizons
+        if (row.agent, row.reliability) == (agent, found.reliability)
+    ]
+    names = [each.name + " (NOT CONVERGED)" * (not each.converged) for each in variants]
+    names += [f"{each.name} (FAILED)" for each in result.variants if each.error]
+
+    title = f"What moves the {percent(found.reliability)} horizon of {agent}"
+    with canvas(fit, ax, title, scales.rows_height(names, 1.15), result) as ax:
+        scales.time_axis(ax, "x", scales.time_limits(fit, extent(rows)))
+        places = scales.row_axis(ax, names)[: len(rows)]
+        if not rows[0].bound:
+            ax.axvline(rows[0].minutes.median, color=INK, linewidth=0.7, linestyle=":")
+        draw_horizons(ax, "x", places[:1], rows[:1], INK)
+        label = f"One assumption changed, with {percent(result.interval)} interval"
+        draw_horizons(ax, "x", places[1:], rows[1:], BLUE, label)
+        explain_flags(ax, rows)
+        scales.shade_past_suite(ax, "x", fit)
+    return ax

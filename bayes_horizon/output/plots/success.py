@@ -1,0 +1,111 @@
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.lines import Line2D
+from matplotlib.patches import Polygon
+from matplotlib.transforms import Bbox, BboxTransform, Transform
+
+from bayes_horizon.analysis.logistic import metr_weights
+from bayes_horizon.fitting import Fit
+from bayes_horizon.output.document import percent
+from bayes_horizon.output.plots.canvas import canvas
+from bayes_horizon.output.plots.marks import band
+from bayes_horizon.output.plots.scales import LENGTH, require_agents, suite_range, time_ticks
+from bayes_horizon.output.plots.style import BLUE, FAINT, GREY, INK, SMALL, wrapped
+from bayes_horizon.results import quantiles
+from bayes_horizon.units import format_minutes
+
+_COLUMNS = 3
+_BIN = 2  # doublings of human time
+_DRAWS = 500  # enough for a band this small
+
+
+def plot_success(
+    fit: Fit,
+    ax: Axes | None = None,
+    *,
+    agents: str | Sequence[str] | None = None,
+    interval: float = 0.95,
+) -> Axes:
+    """Each agent's success curve over its results, binned by length with METR's weights.
+
+    The panels share one axis, since an axis for each would take several times as long to draw.
+    """
+    names = require_agents(fit, agents) if agents else _longest_first(fit)
+    shortest, longest = suite_range(fit)
+    x = np.linspace(np.log2(shortest) - 1, np.log2(longest) + 1, 30)
+    curves, bins = _curves(fit, names, x, interval), _binned(fit)
+    columns = min(len(names), _COLUMNS)
+    rows = math.ceil(len(names) / columns)
+    titles = [wrapped(name, (100 if name.isascii() else 54) // columns) for name in names]
+    # In inches: the room for a panel's title, its curve and its ticks.
+    above = 0.1 + 0.14 * max(title.count("\n") + 1 for title in titles)
+    middle, below = 2.4 / columns, 0.25
+    pitch = above + middle + below
+    ticks = time_ticks((2 ** x[0], 2 ** x[-1]), 12 // columns)
+
+    with canvas(fit, ax, "Success rate by task length", 0.3 + rows * pitch) as ax:
+        ax.set(xlim=(-0.07 * columns, columns), ylim=(rows * pitch, 0), xticks=[], yticks=[])
+        ax.set(frame_on=False, xlabel=LENGTH)
+        for i, name in enumerate(names):
+            row, column = divmod(i, columns)
+            top = row * pitch + above
+            place = Bbox([[column, top + middle], [column + 0.92, top]])
+            panel = BboxTransform(Bbox([[x[0], 0], [x[-1], 1]]), place) + ax.transData
+            _text(ax, panel, x[0], 1 + 0.07 / middle, titles[i], va="bottom", color=INK, size=SMALL)
+            _frame(ax, panel, x, ticks, labelled=not column)
+            _draw(ax, panel, x, curves[:, i], bins.loc[name])
+        ax.plot([], [], color=BLUE, label=f"Model, with {percent(interval)} interval")
+        ax.plot([], [], "o", color=INK, markersize=4, label="Results (larger: more tasks)")
+    return ax
+
+
+def _longest_first(fit: Fit) -> list[str]:
+    medians = quantiles(fit.curves.log2_horizons(0.5), 0.5)
+    return list(fit.data.agents.index[np.argsort(-medians, kind="stable")])
+
+
+def _curves(fit: Fit, names: list[str], x: np.ndarray, interval: float) -> np.ndarray:
+    """(median and ends, agent, x)."""
+    curves = fit.curves.take(slice(None, None, max(len(fit.curves.kappa) // _DRAWS, 1)))
+    chosen = fit.data.agents.index.get_indexer(names)
+    curves = replace(curves, ability=curves.ability[:, chosen], slope=curves.slope[:, chosen])
+    return band(curves.probability(x), interval)
+
+
+def _binned(fit: Fit) -> pd.DataFrame:
+    """Mean log2 minutes, success rate and number of tasks, by agent and bin."""
+    counts, weight = fit.data.counts, metr_weights(fit.data)
+    x, rate = np.log2(counts["human_minutes"]), counts["n_successes"] / counts["n_runs"]
+    terms = pd.DataFrame({"x": weight * x, "rate": weight * rate, "weight": weight, "tasks": 1})
+    sums = terms.groupby([counts["agent"], x // _BIN]).sum()
+    return sums[["x", "rate"]].div(sums["weight"], axis=0).assign(tasks=sums["tasks"])
+
+
+def _frame(ax: Axes, panel: Transform, x: np.ndarray, ticks: list[float], labelled: bool) -> None:
+    across = [[(x[0], level), (x[-1], level)] for level in (0, 0.5, 1)]
+    upright = [[(tick, 0), (tick, 1)] for tick in np.log2(ticks)]
+    grid = LineCollection(across + upright, colors=FAINT, linewidths=0.7, transform=panel, zorder=0)
+    ax.add_collection(grid, autolim=False)
+    for tick in ticks:
+        _text(ax, panel, np.log2(tick), -0.06, format_minutes(tick), ha="center", va="top")
+    for level in (0, 0.5, 1) if labelled else ():
+        _text(ax, panel, x[0] - np.ptp(x) / 40, level, percent(level), ha="right", va="center")
+
+
+def _draw(ax: Axes, panel: Transform, x: np.ndarray, curve: np.ndarray, bins: pd.DataFrame) -> None:
+    median, lower, upper = curve
+    outline = np.r_[np.c_[x, lower], np.c_[x, upper][::-1]]
+    ax.add_artist(Polygon(outline, color=BLUE, alpha=0.2, linewidth=0, transform=panel))
+    ax.add_artist(Line2D(x, median, color=BLUE, linewidth=1.2, transform=panel))
+    dots = ax.scatter(bins["x"], bins["rate"], 3 * np.sqrt(bins["tasks"]) + 1, INK, linewidths=0)
+    dots.set(offset_transform=panel, zorder=3)
+
+
+def _text(ax: Axes, panel: Transform, x: float, y: float, text: str, **style: object) -> None:
+    ax.text(x, y, text, {"size": 7, "color": GREY} | style, transform=panel, in_layout=False)

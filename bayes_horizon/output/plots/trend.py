@@ -1,0 +1,126 @@
+import datetime as dt
+from typing import Any
+
+import numpy as np
+from matplotlib import dates
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from bayes_horizon.analysis.forecast import Forecast
+from bayes_horizon.analysis.horizons import minutes_of
+from bayes_horizon.analysis.summary import Horizon, Summary, summarise
+from bayes_horizon.analysis.trend import Trend, trend_lines
+from bayes_horizon.errors import InputError
+from bayes_horizon.fitting import Fit
+from bayes_horizon.output.document import percent, spanned
+from bayes_horizon.output.plots import scales
+from bayes_horizon.output.plots.canvas import canvas
+from bayes_horizon.output.plots.horizons import horizons_at
+from bayes_horizon.output.plots.labels import Labels
+from bayes_horizon.output.plots.marks import band, draw_horizons, explain_flags, extent
+from bayes_horizon.output.plots.style import BLUE, GREEN, GREY, PALE
+from bayes_horizon.units import format_days, parse_date
+
+_MOST_NAMED = 14  # and more only if they are on the frontier
+
+
+def plot_trend(
+    fit: Fit,
+    ax: Axes | None = None,
+    *,
+    forecast: Forecast | None = None,
+    result: Summary | None = None,
+    **options: Any,
+) -> Axes:
+    """Horizons against release date, with the frontier's trend and the fan of a `forecast`.
+
+    `options`, such as `since`, go to `summarise`, unless its `result` is given. A forecast brings
+    its own.
+    """
+    reliability = forecast.reliability if forecast else options.pop("reliability", 0.5)
+    if forecast:
+        scope = {"since": forecast.since, "trend_limit": forecast.trend_limit_minutes}
+        options = scope | {"interval": forecast.interval} | options
+    result = result or summarise(fit, reliability, **options)
+    rows = dated(result, reliability)
+    if not rows:
+        raise InputError("No agent has a release date to plot. Give dates with --release-dates.")
+    leaders = [row for row in rows if row.agent in result.trend.frontier]
+    others = [row for row in rows if row.agent not in result.trend.frontier]
+    ahead = np.array(forecast.fan.minutes)[1:-1, -1] if forecast else []
+    limits = scales.time_limits(fit, [*extent(rows), *ahead], reach=300 if forecast else 100)
+
+    since = f" since {result.trend.since}" if result.trend.since else ""
+    title = (
+        f"{percent(reliability)} time horizons{since}, with {percent(result.interval)} intervals"
+    )
+    with canvas(fit, ax, title, 4.3, forecast or result) as ax:
+        scales.time_axis(ax, "y", limits)
+        _date_axis(ax, _days(rows), dates.date2num(forecast.fan.dates[-1]) if forecast else None)
+        draw_horizons(ax, "y", _days(others), others, PALE, "Not in the trend")
+        draw_horizons(ax, "y", _days(leaders), leaders, BLUE, "Best so far")
+        explain_flags(ax, rows)
+        lines = [*_draw_trend(ax, fit, result, reliability, _days(leaders))]
+        lines += _draw_fan(ax, forecast) if forecast else []
+        scales.shade_past_suite(ax, "y", fit)
+        # The longest comes first even where a limit keeps it out of the trend.
+        ranked = list(dict.fromkeys([rows[0], *leaders, *others]))
+        heights = [row.bound.minutes if row.bound else row.minutes.median for row in ranked]
+        names = [row.agent for row in ranked[: max(len(leaders) + 1, _MOST_NAMED)]]
+        points = np.c_[_days(ranked), np.clip(heights, *limits)]
+        Labels(ax, names, points, [line.get_xydata() for line in lines])
+    return ax
+
+
+def dated(summary: Summary, reliability: float) -> list[Horizon]:
+    """The horizons of agents that were released since the trend's start."""
+    start = str(summary.trend.since or dt.date.min)
+    return [row for row in horizons_at(summary, reliability) if (row.release_date or "") >= start]
+
+
+def shows_growth(trend: Trend) -> bool:
+    return bool(trend.doubling_days) and all(note.code != "no_trend" for note in trend.notes)
+
+
+def _days(rows: list[Horizon]) -> np.ndarray:
+    return dates.date2num([parse_date(str(row.release_date)) for row in rows])
+
+
+def _date_axis(ax: Axes, days: np.ndarray, end: float | None) -> None:
+    span = max(np.ptp(days), 365)
+    ax.set(xlim=(min(days) - 0.1 * span, end or max(days) + 0.15 * span), xlabel="Release date")
+    locator = dates.AutoDateLocator(minticks=2, maxticks={dates.YEARLY: 10, dates.MONTHLY: 7})
+    ax.xaxis.set_major_locator(locator)
+    formatter = dates.ConciseDateFormatter(locator, show_offset=False, usetex=False)
+    formatter.formats[1] = formatter.zero_formats[1] = "%b %Y"
+    ax.xaxis.set_major_formatter(formatter)
+    ax.tick_params(axis="x", length=3, color=GREY)
+
+
+def _draw_trend(
+    ax: Axes, fit: Fit, summary: Summary, reliability: float, released: np.ndarray
+) -> list[Line2D]:
+    """Only where it stands out from chance, since a line would be read as a finding."""
+    trend = summary.trend
+    if not (len(released) and shows_growth(trend)):
+        return []
+    lines = trend_lines(fit, trend.since, reliability=reliability, trend_limit=trend.limit_minutes)
+    x = np.linspace(released.min(), released.max(), 100)
+    days = x - dates.date2num(dt.date.min) + dt.date.min.toordinal()
+    median, lower, upper = minutes_of(band(lines.at(days), summary.interval)).clip(1e-30, 1e30)
+    label = "Trend"
+    if trend.doubling_days and reliability == trend.reliability:
+        label += f": doubles in {spanned(trend.doubling_days, format_days).text}"
+    ax.fill_between(x, lower, upper, color=BLUE, alpha=0.12, linewidth=0)
+    return ax.plot(x, median, color=BLUE, linewidth=1.1, label=label)
+
+
+def _draw_fan(ax: Axes, forecast: Forecast) -> list[Line2D]:
+    fan = forecast.fan
+    x, minutes = dates.date2num(fan.dates), np.clip(fan.minutes, 1e-30, 1e30)
+    middle = len(fan.levels) // 2
+    for i in range(middle):
+        ax.fill_between(x, minutes[i], minutes[-1 - i], color=GREEN, alpha=0.15, linewidth=0)
+    widths = ", ".join(percent(1 - 2 * level) for level in reversed(fan.levels[:middle]))
+    doubt = "; may be chance" if any(note.code == "no_trend" for note in forecast.notes) else ""
+    return ax.plot(x, minutes[middle], "--", color=GREEN, label=f"Forecast ({widths}{doubt})")

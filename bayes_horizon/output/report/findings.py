@@ -1,0 +1,90 @@
+"""The sentences with which the report opens."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from bayes_horizon.analysis.summary import Summary
+from bayes_horizon.data.dataset import Dataset
+from bayes_horizon.data.notes import counted
+from bayes_horizon.errors import listed
+from bayes_horizon.fitting import Fit
+from bayes_horizon.output.document import percent
+from bayes_horizon.output.quoting import quote
+from bayes_horizon.output.views.summary import doubling_sentence
+from bayes_horizon.units import format_minutes
+
+NOT_CONVERGED = "NOT CONVERGED, do not quote: "
+_CHEATING = {
+    "fail": "Runs marked as cheating count as failures.",
+    "success": "Runs marked as cheating count as successes.",
+    "drop": "Runs marked as cheating are left out.",
+    "unknown": "Unknown: no run is marked as cheating, so any cheating counts as it was scored.",
+}
+
+
+class Finding(NamedTuple):
+    topic: str
+    sentence: str
+
+
+def size(data: Dataset) -> str:
+    families = data.tasks["task_family"].nunique()
+    return (
+        f"{counted(len(data.agents), 'agent')} · {counted(len(data.tasks), 'task')} in "
+        f"{families:,} {'family' if families == 1 else 'families'} · "
+        f"{counted(data.counts['n_runs'].sum(), 'run')}"
+    )
+
+
+def of_fit(summary: Summary, level: float) -> Iterator[Finding]:
+    rows = [row for row in summary.horizons if row.reliability == level]
+    leader, several = rows[0].agent, len(rows) > 1
+    yield Finding(
+        "Longest estimated horizon" if several else "Horizon", quote(summary, leader, level)
+    )
+    strictest = max(row.reliability for row in summary.horizons)
+    if strictest > level:
+        topic = f"When it must succeed {percent(strictest)} of the time"
+        yield Finding(topic, quote(summary, leader, strictest))
+    if several:
+        yield Finding("Growth", _growth(summary))
+    if several and (flagged := [row.agent for row in rows if row.flags]):
+        yield Finding(
+            "Take care",
+            f"The {percent(level)} horizon is flagged for {len(flagged)} of {len(rows)} agents: "
+            f"{listed(flagged, most=5)}. Quote a flagged horizon only with its flag.",
+        )
+
+
+def _growth(summary: Summary) -> str:
+    doubts = [note.message for note in summary.trend.notes if note.code == "no_trend"]
+    if doubts or not summary.doubling_days:
+        return doubts[0] if doubts else doubling_sentence(summary)
+    limit = summary.trend.limit_minutes
+    return (
+        f"{'' if summary.diagnostics.converged else NOT_CONVERGED}{doubling_sentence(summary)} "
+        "The frontier is the agents that were the best so far on their release dates, and the "
+        f"brackets hold the {percent(summary.interval)} interval."
+        + (f" Horizons over {format_minutes(limit)} are left out of the trend." if limit else "")
+    )
+
+
+def basis(fit: Fit, summary: Summary) -> dict[str, str]:
+    """What every number depends on, by topic."""
+    data, minutes = fit.data, fit.data.tasks["human_minutes"]
+    stated = data.agents["scaffold"][data.agents["scaffold"] != ""]
+    unstated = len(data.agents) - len(stated)
+    scaffolds = listed(sorted(set(stated)), most=6) + f"; not stated for {unstated}" * bool(
+        unstated
+    )
+    errors = "are left out" if data.errors == "drop" else "count as failures"
+    return {
+        "Suite": f"{data.suite or 'Not named'}, with tasks of {format_minutes(minutes.min())} to "
+        f"{format_minutes(minutes.max())}. Another suite gives other horizons.",
+        "Scaffold": f"{scaffolds if len(stated) else 'Not stated'}. A horizon belongs to a model "
+        "together with the software that runs it.",
+        "Cheating rule": f"{_CHEATING[data.cheating]} Runs with no score {errors}.",
+        "Interval": f"If the statistical model is right, the true value lies in each interval with "
+        f"{percent(summary.interval)} probability. The number before it is the median.",
+        "Statistical model": f"{fit.spec.name}. {fit.spec.description}",
+    }

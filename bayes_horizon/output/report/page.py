@@ -1,0 +1,155 @@
+"""The values that the report's template shows."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+from markupsafe import Markup
+from matplotlib.axes import Axes
+
+from bayes_horizon.analysis.classic import classic
+from bayes_horizon.analysis.scaffolds import Scaffolds, scaffolds
+from bayes_horizon.analysis.scope import day_of
+from bayes_horizon.analysis.summary import Horizon, Summary, summarise
+from bayes_horizon.errors import InputError
+from bayes_horizon.fitting import Fit
+from bayes_horizon.output.document import Cell, Table, percent, spanned
+from bayes_horizon.output.folder import Command, stored_result
+from bayes_horizon.output.html import remarks, render, warnings
+from bayes_horizon.output.plots.difficulty import plot_difficulty
+from bayes_horizon.output.plots.doubling import plot_doubling_time
+from bayes_horizon.output.plots.horizons import plot_horizons
+from bayes_horizon.output.plots.success import plot_success
+from bayes_horizon.output.plots.svg import inline_svg
+from bayes_horizon.output.plots.trend import dated, plot_trend, shows_growth
+from bayes_horizon.output.quoting import FLAG_MEANINGS, horizon_cell, quote
+from bayes_horizon.output.report import findings
+from bayes_horizon.output.report.sections import SECTIONS, Section
+from bayes_horizon.output.views.summary import diagnostics_sentence
+from bayes_horizon.results import Result
+from bayes_horizon.units import format_minutes
+
+_ROWS_ON_A_PAGE, _CURVES_ON_A_PAGE = 30, 15
+_KINDS = (Summary, Command, *SECTIONS)
+
+
+def stored_results(folder: Path, fit: Fit) -> list[Result]:
+    """All that the folder holds for this fit's report."""
+    return [result for kind in _KINDS if (result := stored_result(folder, fit, kind))]
+
+
+@dataclass(frozen=True)
+class Page:
+    fit: Fit
+    summary: Summary
+    sections: list[Section]
+    command: str
+
+    @classmethod
+    def of(cls, fit: Fit, results: Iterable[Result]) -> Self:
+        """The last result of each kind counts."""
+        given: dict[type, Result] = {type(result): result for result in results}
+        for kind, result in given.items():
+            if kind not in _KINDS:
+                raise InputError(f"The report has no place for a {kind.__name__}. Leave it out.")
+            if result.provenance != fit.provenance:
+                raise InputError(f"That {kind.__name__} comes from another fit. Leave it out.")
+        summary, command = given.get(Summary), given.get(Command)
+        summary = summary if isinstance(summary, Summary) else summarise(fit)
+        if Scaffolds not in given and fit.design.linked.any():
+            given[Scaffolds] = scaffolds(fit, interval=summary.interval)
+        sections = [make(fit, given[kind]) for kind, make in SECTIONS.items() if kind in given]
+        return cls(fit, summary, sections, command.line if isinstance(command, Command) else "")
+
+    def html(self) -> str:
+        fit, summary = self.fit, self.summary
+        plots: dict[str, list[Markup]] = {}
+        for i, (name, draw) in enumerate(self._plots()):
+            plots.setdefault(name, []).append(inline_svg(draw, f"{name}-{i}"))
+        flagged = {
+            agent: [row for row in rows if row.flags] for agent, rows in _by_agent(summary).items()
+        }
+        raised = {flag for row in summary.horizons for flag in row.flags}
+        return render(
+            "report.html",
+            data=fit.data,
+            summary=summary,
+            size=findings.size(fit.data),
+            width=percent(summary.interval),
+            level=percent(self._level),
+            warnings=warnings(summary),
+            findings=[
+                *findings.of_fit(summary, self._level),
+                *(section.finding for section in self.sections if section.finding),
+            ],
+            basis=findings.basis(fit, summary),
+            plots=plots,
+            horizons=_table(summary),
+            quotes=[quote(summary, agent, self._level) for agent in flagged],
+            sections=self.sections,
+            flags={flag: text for flag, text in FLAG_MEANINGS.items() if flag in raised},
+            flagged={agent: rows for agent, rows in flagged.items() if rows},
+            notes=remarks(summary),
+            diagnostics=diagnostics_sentence(summary),
+            command=self.command,
+            versions=json.loads(fit.trace.attrs["versions"]),
+        )
+
+    @property
+    def _level(self) -> float:
+        """The reliability that the plots show."""
+        return min((row.reliability for row in self.summary.horizons), key=lambda q: abs(q - 0.5))
+
+    def _plots(self) -> Iterator[tuple[str, Callable[[Axes], object]]]:
+        fit, summary, level = self.fit, self.summary, self._level
+        names, interval = list(_by_agent(summary)), summary.interval
+        if len({row.release_date for row in dated(summary, level)}) > 1:
+            yield "trend", partial(plot_trend, fit, result=summary, reliability=level)
+        if shows_growth(summary.trend):
+            yield "doubling", partial(plot_doubling_time, fit, result=summary)
+        metr = classic(fit.data, reliability=level, interval=interval)
+        forest = partial(plot_horizons, fit, result=summary, reliability=level, classic=metr)
+        for agents in _pages(names, _ROWS_ON_A_PAGE):
+            yield "horizons", partial(forest, agents=agents)
+        for agents in _pages(names, _CURVES_ON_A_PAGE):
+            yield "success", partial(plot_success, fit, agents=agents, interval=interval)
+        yield "difficulty", partial(plot_difficulty, fit, interval=interval)
+        yield from ((section.name, section.plot) for section in self.sections if section.plot)
+
+
+def _pages(names: list[str], most: int) -> list[list[str]]:
+    """Cuts a long plot into ones that fit on paper."""
+    return [names[first : first + most] for first in range(0, len(names), most)]
+
+
+def _by_agent(summary: Summary) -> dict[str, list[Horizon]]:
+    agents: dict[str, list[Horizon]] = {}
+    for row in summary.horizons:
+        agents.setdefault(row.agent, []).append(row)
+    return agents
+
+
+def _table(summary: Summary) -> Table:
+    def cells(rows: list[Horizon]) -> dict[str, str | Cell]:
+        first = rows[0]
+        return (
+            {"Agent": first.agent}
+            | {f"{percent(row.reliability)} horizon": horizon_cell(row) for row in rows}
+            | {
+                f"Typical-task {percent(row.reliability)} horizon": spanned(typical, format_minutes)
+                for row in rows
+                if (typical := row.typical_task_minutes)
+            }
+            | {"Released": _date(first.release_date), "Scaffold": first.scaffold}
+        )
+
+    rows = [cells(rows) for rows in _by_agent(summary).values()]
+    columns = [column for column in rows[0] if any(row[column] for row in rows)]
+    return Table(columns, [[row[column] for column in columns] for row in rows])
+
+
+def _date(day: str | None) -> str | Cell:
+    return Cell(day, day_of(day)) if day else ""

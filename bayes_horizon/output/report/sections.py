@@ -1,0 +1,160 @@
+"""What each later result adds to the report: a plot, its own view, and perhaps a finding."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from bayes_horizon.analysis.cheating import CheatingCurve
+from bayes_horizon.analysis.check import Check
+from bayes_horizon.analysis.compare import Comparison
+from bayes_horizon.analysis.explain import Explanation
+from bayes_horizon.analysis.forecast import Forecast
+from bayes_horizon.analysis.payoff import Payoff
+from bayes_horizon.analysis.scaffolds import Scaffolds
+from bayes_horizon.analysis.stress import Stress
+from bayes_horizon.errors import listed
+from bayes_horizon.fitting import Fit
+from bayes_horizon.output.document import Block, Heading, Paragraph, blocks, percent
+from bayes_horizon.output.html import remarks
+from bayes_horizon.output.plots.calibration import plot_calibration
+from bayes_horizon.output.plots.payoff import plot_payoff
+from bayes_horizon.output.plots.scaffolds import plot_scaffolds
+from bayes_horizon.output.plots.stress import plot_stress
+from bayes_horizon.output.plots.trend import plot_trend
+from bayes_horizon.output.quoting import span
+from bayes_horizon.output.report.findings import NOT_CONVERGED, Finding
+from bayes_horizon.results import Note, Result
+from bayes_horizon.units import format_minutes, format_probability
+
+
+@dataclass(frozen=True)
+class Section:
+    result: Result
+    title: str
+    plot: Callable[[Axes], object] | None = None
+    caption: str = ""
+    finding: Finding | None = None
+
+    @property
+    def name(self) -> str:
+        return self.title.partition(":")[0].lower()
+
+    @property
+    def parts(self) -> list[list[Block]]:
+        """Its view, cut before every heading but the first. The page folds the later parts."""
+        shown = [*_failures(self.result), *blocks(self.result)]
+        cuts = [i for i, block in enumerate(shown) if isinstance(block, Heading)][1:]
+        return [shown[start:end] for start, end in pairwise([0, *cuts, len(shown)])]
+
+    @property
+    def notes(self) -> list[Note]:
+        return remarks(self.result)
+
+
+def _scaffolds(fit: Fit, result: Scaffolds) -> Section:
+    verdicts: dict[str, list[str]] = {}
+    for effect in result.effects:
+        verdicts.setdefault(effect.verdict, []).append(effect.scaffold)
+    found = "; ".join(f"{verdict} for {listed(names, 4)}" for verdict, names in verdicts.items())
+    sentence = (
+        f"Against {result.reference!r}, on average over the models tested, the verdict is {found}."
+    )
+    if "undecided" in verdicts:
+        sentence += " Undecided does not mean that there is no difference."
+    return Section(
+        result,
+        "Scaffolds: do they matter?",
+        partial(plot_scaffolds, fit, result=result) if result.pairs else None,
+        "Right of the dotted line is better than the reference. An interval that crosses the line "
+        "leaves the direction open. One model can differ from the average.",
+        _finding("Scaffolds", sentence, result) if result.pairs else None,
+    )
+
+
+def _forecast(fit: Fit, result: Forecast) -> Section:
+    finding = None
+    if result.on and all(note.code != "no_trend" for note in result.notes):
+        row = result.on[len(result.on) // 2]
+        sentence = (
+            f"If growth goes on as it has, the {percent(result.reliability)} horizon of a frontier "
+            f"agent released on {row.date} would be {format_minutes(row.minutes.median)} "
+            f"({percent(result.interval)} interval: {span(row.minutes)}). The chance that this is "
+            "past the suite's longest task, where the suite could not measure it, is "
+            f"{format_probability(row.p_beyond_suite)}."
+        )
+        finding = _finding("Forecast", sentence, result)
+    return Section(
+        result,
+        "Forecast",
+        partial(plot_trend, fit, forecast=result),
+        "The fan shows where the best horizon may lie, and darker is more probable. It carries "
+        "the past forward, and knows nothing of what could stop or speed the growth.",
+        finding,
+    )
+
+
+def _stress(fit: Fit, result: Stress) -> Section:
+    own = (row for row in result.ranges if row.agent == result.ranges[0].agent)
+    leader = min(own, key=lambda row: abs(row.reliability - 0.5))
+    found = leader.minutes
+    sentence = (
+        f"With one assumption changed at a time, the median {percent(leader.reliability)} horizon "
+        f"of {leader.agent} runs from {format_minutes(found.lowest_median)} to "
+        f"{format_minutes(found.highest_median)}, and its intervals from "
+        f"{format_minutes(found.lower)} to {format_minutes(found.upper)}."
+    )
+    if any(variant.error for variant in result.variants):
+        sentence += " Some refits failed, and are missing from that range."
+    return Section(
+        result,
+        "Stress: what other assumptions would give",
+        partial(plot_stress, fit, result=result),
+        "Each row is a new fit with one assumption changed. Where rows disagree, the data alone do "
+        "not settle the horizon.",
+        _finding("Other assumptions", sentence, result) if found.moves else None,
+    )
+
+
+def _check(fit: Fit, result: Check) -> Section:
+    return Section(
+        result,
+        "Check: does the model predict new tasks?",
+        partial(plot_calibration, fit, result=result) if result.held_out else None,
+        "Each method predicted families of tasks that were hidden from it. On the dotted line, "
+        "agents succeeded as often as was predicted.",
+    )
+
+
+def _payoff(fit: Fit, result: Payoff) -> Section:
+    return Section(
+        result,
+        "Payoff: does delegating save time?",
+        partial(plot_payoff, fit, result=result),
+        "Above the dotted line, delegating saves human time on average. Short tasks lose it to "
+        "prompting, and long ones to reviewing work that then fails.",
+    )
+
+
+def _finding(topic: str, sentence: str, result: Result) -> Finding:
+    return Finding(topic, NOT_CONVERGED * bool(_failures(result)) + sentence)
+
+
+def _failures(result: Result) -> list[Paragraph]:
+    failed = (note for note in result.notes if note.code == "not_converged")
+    return [Paragraph(note.message, warning=True) for note in failed]
+
+
+SECTIONS: dict[type[Result], Callable[[Fit, Any], Section]] = {
+    Scaffolds: _scaffolds,
+    Forecast: _forecast,
+    Stress: _stress,
+    Check: _check,
+    Payoff: _payoff,
+    Comparison: lambda _, result: Section(result, "Comparison"),
+    Explanation: lambda _, result: Section(result, "Explanation: from METR's number to this one"),
+    CheatingCurve: lambda _, result: Section(result, "Cheating: what if cheated runs had passed?"),
+}
