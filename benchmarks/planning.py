@@ -1,6 +1,6 @@
 """The widths that `plan` expects, against real refits on simulated data.
 
-python -m benchmarks.planning [--worlds N] [--repeats N]
+python -m benchmarks.planning [--worlds N] [--repeats N] [--leader LOWEST HIGHEST]
 """
 
 import argparse
@@ -15,8 +15,7 @@ from bayes_horizon.analysis.refits import run_refits
 from bayes_horizon.parallel import Failure
 from bayes_horizon.results import no_progress
 
-AGENTS = bh.lineage(8, last_minutes=600, scatter=0)
-LEADER = AGENTS[-1].name
+LEADER = "sim-8"
 # A constant spread lets `simulate` draw new families at any length from the same truth.
 WORLD = bh.World(families=25, tasks=60, runs=4, spread_slope=0)
 MORE_RUNS, FAMILIES, TASKS, LENGTHS = 12, 20, 2, (30.0, 960.0)
@@ -29,12 +28,12 @@ def first_runs(data, runs, rng):
     return replace(data, cells=data.cells.assign(n_successes=earlier, n_runs=runs))
 
 
-def new_families(minutes, rng):
+def new_families(agents, minutes, rng):
     world = replace(
         WORLD, families=1, tasks=TASKS, shortest_minutes=minutes, longest_minutes=minutes
     )
     for number in range(FAMILIES):
-        cells = bh.simulate(AGENTS, world, rng.integers(2**32)).data.cells
+        cells = bh.simulate(agents, world, rng.integers(2**32)).data.cells
         yield cells.assign(task_family=f"new-{number}", task_id=f"new-{number}/" + cells["task_id"])
 
 
@@ -45,10 +44,11 @@ def width(data, *cells):
     return np.log2(found.upper / found.lower)
 
 
-def trial(seed, repeats, lengths=LENGTHS):
+def trial(seed, leader_minutes, repeats, lengths=LENGTHS):
     """In one simulated world, the planned and the refitted width for each candidate."""
     rng = np.random.default_rng([seed, 1])
-    later = bh.simulate(AGENTS, replace(WORLD, runs=WORLD.runs + MORE_RUNS), seed).data
+    agents = bh.lineage(8, last_minutes=leader_minutes, scatter=0)
+    later = bh.simulate(agents, replace(WORLD, runs=WORLD.runs + MORE_RUNS), seed).data
     today = first_runs(later, WORLD.runs, rng)
     plan = bh.plan(
         bh.fit(today),
@@ -62,7 +62,7 @@ def trial(seed, repeats, lengths=LENGTHS):
     for each in plan.candidates:
         if each.families:
             name = f"{each.families} families of {each.minutes:g} min, run by {each.run_by}"
-            added = [pd.concat(new_families(each.minutes, rng)) for _ in range(repeats)]
+            added = [pd.concat(new_families(agents, each.minutes, rng)) for _ in range(repeats)]
             if each.run_by == "agent":
                 added = [cells[cells["agent"] == LEADER] for cells in added]
             refitted = np.mean([width(today, today.cells, cells) for cells in added])
@@ -77,8 +77,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--worlds", type=int, default=16)
     parser.add_argument("--repeats", type=int, default=1, help="sets of new families in a world")
+    parser.add_argument("--leader", type=float, nargs=2, default=(30, 10_000), help="true minutes")
     asked = parser.parse_args()
-    jobs = [partial(trial, seed, asked.repeats) for seed in range(asked.worlds)]
+    # A plan averages over every horizon that the fit allows, so the true ones must vary too.
+    truths = np.geomspace(*asked.leader, asked.worlds)
+    jobs = [partial(trial, seed, minutes, asked.repeats) for seed, minutes in enumerate(truths)]
     trials = run_refits(jobs, None, no_progress, "")
     if failures := [each.reason for each in trials if isinstance(each, Failure)]:
         raise SystemExit("\n".join(failures))
