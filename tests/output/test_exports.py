@@ -1,0 +1,225 @@
+import io
+import json
+import math
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import squigglepy as sq
+import xarray as xr
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+import bayes_horizon as bh
+from bayes_horizon.analysis.scope import day_of
+from bayes_horizon.output.exports.cdf import accepted_cdf, grid
+from bayes_horizon.output.exports.record import decimal_year
+
+DATE = "2027-01-01"
+
+
+@pytest.fixture(scope="module")
+def draws(small_fit):
+    return bh.export(small_fit, "draws", on=DATE, reach="167h")
+
+
+def with_cells(fit, **columns):
+    return replace(fit, data=replace(fit.data, cells=fit.data.cells.assign(**columns)))
+
+
+def assert_accepted(cdf, open_lower, open_upper):
+    """The rules of Metaculus's server."""
+    steps = np.diff(np.round(cdf, 10)).round(9)
+    assert len(cdf) == 201
+    assert 5e-5 <= steps.min() <= steps.max() <= 0.2
+    assert cdf[0] >= 0.001 if open_lower else cdf[0] == 0
+    assert cdf[-1] <= 0.999 if open_upper else cdf[-1] == 1
+
+
+def test_each_row_is_one_draw_of_the_fit(small_fit, draws):
+    table = draws.to_frame().set_index(["chain", "draw"])
+    expected = {
+        "p80_horizon_minutes[sim-3]": bh.horizons(small_fit, 0.8).sel(agent="sim-3"),
+        "p50_doubling_days": bh.doubling_time(small_fit),
+        f"p50_frontier_minutes[{DATE}]": bh.forecast_paths(small_fit, DATE)[..., 0],
+    }
+    for name, values in expected.items():
+        assert table[name].tolist() == values.to_series()[table.index].tolist()
+    reached = table["p50_reach_year[10020 min]"] <= 2027
+    assert reached.equals(table[f"p50_frontier_minutes[{DATE}]"] >= 10020)
+
+
+def test_every_kind_of_file_holds_the_same_draws_and_provenance(small_fit, draws, tmp_path):
+    for name in ["a.csv", "a.parquet", "a.nc"]:
+        draws.save(tmp_path / name)
+    text = pd.read_csv(tmp_path / "a.csv")
+    binary = pd.read_parquet(tmp_path / "a.parquet")
+    arrays = xr.load_dataset(tmp_path / "a.nc")
+    name = f"p50_frontier_minutes[{DATE}]"
+    np.testing.assert_allclose(text[name], binary[name], rtol=1e-12)
+    np.testing.assert_array_equal(binary[name], arrays["frontier"].values.ravel())
+    assert text[f"flags:{name}"][0] == arrays["frontier_flags"].item() == "beyond_suite"
+    assert arrays["horizon"].attrs["units"] == "minutes"
+    assert text["simulated"].all()
+    assert json.loads(arrays.attrs["provenance"])["data_sha256"] == small_fit.data.sha256
+
+
+def test_draws_feed_squigglepy(draws):
+    column = pd.read_csv(io.StringIO(draws.to_text()))["p50_horizon_minutes[sim-8]"]
+    sq.set_seed(0)
+    hours = sq.sample(sq.discrete(column.tolist()) / 60, n=500)
+    assert stats.ks_2samp(hours, column / 60).pvalue > 0.001
+
+
+def test_quantiles_are_the_summarys_numbers_with_its_flags(demo_fit):
+    table = bh.export(demo_fit, "quantiles").to_frame()
+    assert [name for name in table if name[0] == "q"][1:] == [
+        f"q{percent}" for percent in (2.5, 5, 10, 25, 50, 75, 90, 95, 97.5)
+    ]
+    ours = table[table["quantity"] == "horizon"].set_index(["of", "reliability"])
+    shown = bh.summary(demo_fit).set_index(["agent", "reliability"]).loc[ours.index]
+    assert shown["flags"].any()
+    np.testing.assert_array_equal(
+        ours[["q2.5", "q50", "q97.5", "flags"]], shown[["lower", "median", "upper", "flags"]]
+    )
+
+
+def test_without_growth_unbounded_draws_are_kept_or_the_format_is_refused(small_fit):
+    dates = small_fit.data.agents["release_date"]
+    early_peak = {f"sim-{number}": date for number, date in zip("25813467", dates, strict=True)}
+    stalled = with_cells(small_fit, release_date=lambda cells: cells["agent"].map(early_peak))
+    result = bh.export(stalled, "quantiles", reach="167h")
+    never = result.to_frame().iloc[-1]
+    assert (never["q50"], never["flags"]) == (math.inf, "no_trend beyond_suite")
+    assert result.to_dict()["rows"][-1]["q50"] is None
+    with pytest.raises(bh.InputError, match="lognormal"):
+        bh.export(stalled, "ai-futures")
+
+
+def test_undated_agents_still_export_their_horizons(small_fit):
+    undated = with_cells(small_fit, release_date="")
+    result = bh.export(undated, "quantiles")
+    assert set(result.to_frame()["quantity"]) == {"horizon"}
+    assert "undated_agents" in {note.code for note in result.notes}
+    chart = yaml.safe_load(bh.export(undated, "metr").to_text())
+    assert chart["doubling_time_in_days"]["from_2023_on"]["point_estimate"] is None
+    with pytest.raises(bh.InputError, match="No forecast"):
+        bh.export(undated, "draws", on=DATE)
+
+
+def test_a_name_is_never_a_formula(small_fit):
+    hostile = with_cells(small_fit, agent=lambda cells: "=" + cells["agent"])
+    assert ",'=sim-1," in bh.export(hostile, "quantiles").to_text()
+
+
+def test_decimal_years():
+    assert decimal_year(day_of("2026-01-01")) == 2026
+    assert decimal_year(day_of("2024-07-02")) == 2024.5
+
+
+def test_ai_futures_inputs_have_that_models_units(small_fit, small_simulation):
+    found = yaml.safe_load(bh.export(small_fit, "ai-futures").to_text())
+    inputs, about = found["parameters"], found["about"]
+    leader = about["present_day"]["agent"]
+    released = pd.Timestamp(small_simulation.agents.at[leader, "release_date"])
+    assert inputs["present_day"]["value"] == pytest.approx(
+        released.year + released.day_of_year / 365, abs=0.005
+    )
+    horizon = bh.Interval.of(bh.horizons(small_fit, 0.8).sel(agent=leader))
+    assert inputs["present_horizon"] == {"dist": "fixed", "value": horizon.median}
+    low, high = inputs["present_doubling_time"]["ci80"]
+    years = bh.current_doubling_time(small_fit, reliability=0.8) / 365.25
+    assert ((low <= years) & (years <= high)).mean() == pytest.approx(0.8, abs=0.002)
+
+
+def test_the_metr_layout_has_every_key_of_metrs_own_file(metr_fit, real_data):
+    def keys(tree):
+        pairs = tree.items() if isinstance(tree, dict) else ()
+        return {(key, *rest) for key, value in pairs for rest in [(), *keys(value)]}
+
+    theirs = yaml.safe_load((real_data / "metr-1.1" / "benchmark_results_1_1.yaml").read_text())
+    ours = yaml.safe_load(bh.export(metr_fit, "metr").to_text())
+    their = theirs.pop("results")["claude_3_7_sonnet_inspect"]
+    our = ours.pop("results")["Claude 3.7 Sonnet (Inspect)"]
+    assert keys(theirs) <= keys(ours)
+    assert keys(their) <= keys(our)
+    assert our["release_date"] == their["release_date"]
+    assert our["metrics"]["is_sota"] is their["metrics"]["is_sota"]
+    assert our["metrics"]["average_score"] == pytest.approx(their["metrics"]["average_score"], 1e-5)
+
+
+@given(
+    st.lists(st.sampled_from([0, 1, 50, 100, math.inf]) | st.floats(0, 200), min_size=1),
+    st.sampled_from([None, 0, -5]),
+    st.booleans(),
+    st.booleans(),
+)
+def test_any_draws_meet_metaculuss_rules(values, zero_point, open_lower, open_upper):
+    cdf = accepted_cdf(np.array(values, float), grid(1, 100, zero_point), open_lower, open_upper)
+    assert_accepted(cdf, open_lower, open_upper)
+
+
+def test_the_cdf_follows_the_draws_and_keeps_never():
+    values = np.append(np.random.default_rng(0).lognormal(3, 1, 40_000), [math.inf] * 10_000)
+    places = grid(2, 2000, 0)
+    assert places[100] == pytest.approx(math.sqrt(2 * 2000))
+    truth = 0.8 * stats.norm.cdf(np.log(places), 3)
+    assert np.abs(accepted_cdf(values, places) - truth).max() < 0.015
+
+
+@pytest.mark.parametrize(
+    ("options", "unit"),
+    [
+        (["--agent", "sim-8", "--range", "0h", "8h", "--closed-lower"], "minutes"),
+        (["--on", DATE, "--range", "1h", "1000h", "--log"], "minutes"),
+        (["--reach", "167h", "--range", "2026-01-01", "2030-01-01", "--closed-upper"], "date"),
+        (["--doubling", "--range", 50, 400], "days"),
+    ],
+)
+def test_metaculus_questions(cli, small_fit, tmp_path, options, unit):
+    small_fit.save(tmp_path / "posterior.nc")
+    found = json.loads(cli("export", tmp_path, "--format", "metaculus", *options).out)
+    cdf = found["continuous_cdf"]
+    assert found["unit"] == unit
+    assert_accepted(cdf, "--closed-lower" not in options, "--closed-upper" not in options)
+    assert cdf[0] == pytest.approx(found["p_below_range"], abs=0.015)
+    assert found["p_below_range"] + found["p_above_range"] < 0.9
+
+
+def test_the_trend_starts_where_the_fits_did(cli, metr_folder, metr_fit):
+    def doubling(*options):
+        run = cli("export", metr_folder, "--format", "quantiles", "--json", *options)
+        return next(row["q50"] for row in json.loads(run.out)["rows"] if row["unit"] == "days")
+
+    assert doubling() == bh.trend(metr_fit, "2023-01-01").doubling_days.median
+    assert doubling("--since", "2019-01-01") == bh.trend(metr_fit).doubling_days.median
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "parquet",
+        "draws -o a.xlsx",
+        "draws -o posterior.nc",
+        "draws -o .",
+        "draws --agent nobody",
+        "draws --reliability 80",
+        "metr -o a.nc",
+        "metr --on 2027-01-01",
+        "metaculus --doubling",
+        "metaculus --range 1 2",
+        "metaculus --doubling --range 9 1",
+        "metaculus --doubling --range 1 inf",
+        "metaculus --doubling --range 0 9 --log",
+        "metaculus --reach 8h --range 1h 2h",
+    ],
+)
+def test_bad_options_write_nothing(cli, small_fit, tmp_path, monkeypatch, options):
+    monkeypatch.chdir(tmp_path)
+    small_fit.save("posterior.nc")
+    run = cli("export", ".", "--format", *options.split())
+    assert (run.status, run.out) == (2, "")
+    assert [file.name for file in tmp_path.iterdir()] == ["posterior.nc"]
