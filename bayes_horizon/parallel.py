@@ -1,5 +1,6 @@
 """Many fits at once, on any `concurrent.futures.Executor`."""
 
+import asyncio
 import os
 import signal
 import threading
@@ -94,16 +95,26 @@ def _dask_cluster(address: str) -> Iterator[Executor]:
             "--scheduler needs Dask. Install it with: pip install 'bayes-horizon[dask]'"
         ) from None
     try:
+        with ThreadPoolExecutor(1) as thread:  # a notebook's own thread already runs an event loop
+            thread.submit(asyncio.run, _greet(address)).result()
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise InputError(
-            f"No Dask scheduler answers at {address!r}: {error}. Give the address that "
-            "`dask scheduler` prints, or leave out --scheduler to use this machine's cores."
+            f"No Dask scheduler answers at {address!r}: {str(error) or 'timed out'}. "
+            "Give the address that `dask scheduler` prints, or leave out --scheduler."
         ) from None
     try:
         yield client.get_executor(pure=False)
     finally:
         client.close()
+
+
+async def _greet(address: str) -> None:
+    """A Dask client hangs on a malformed address, or on a port where something else listens."""
+    from distributed import Security, comm
+
+    connecting = comm.connect(address, **Security().get_connection_args("client"))
+    await (await asyncio.wait_for(connecting, _CONNECT_SECONDS)).close()
 
 
 class _LocalProcesses(ThreadPoolExecutor):

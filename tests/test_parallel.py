@@ -83,11 +83,14 @@ def test_ctrl_c_quietly_stops_a_script_without_a_main_guard(tmp_path, moment):
     assert (process.returncode, errors) == (130, "")
 
 
-def test_a_scheduler_that_does_not_answer_is_bad_input(monkeypatch):
+@pytest.mark.parametrize("listening", [False, True])
+def test_a_scheduler_that_does_not_answer_is_bad_input(monkeypatch, listening):
     pytest.importorskip("distributed")
     monkeypatch.setattr(parallel, "_CONNECT_SECONDS", 0.2)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
+        if listening:
+            silent.listen()
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
         with pytest.raises(InputError, match="No Dask scheduler answers"), executor_for(address):
             pass

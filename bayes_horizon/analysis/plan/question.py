@@ -69,7 +69,7 @@ def plan(
         interval=interval,
         today=today,
         width=2**planner.width,
-        candidates=sorted(candidates, key=lambda each: (each.width, each.total_runs)),
+        candidates=tuple(sorted(candidates, key=lambda each: (each.width, each.total_runs))),
         notes=(*caveats(fit), *today.notes, *_limits(fit, lengths)),
     )
 

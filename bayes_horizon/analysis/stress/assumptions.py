@@ -56,7 +56,8 @@ def assumptions(data: Dataset, spec: Spec, families: Iterable[str]) -> Iterator[
 
 
 def _essence(design: Design) -> tuple:
-    """What decides a posterior. Two switches act only on some data, which `scalars` shows."""
+    """What decides a posterior. Some switches act only on some data, so their terms stand in."""
     spec = design.spec
-    structure = spec.structure.model_dump(exclude={"agent_family", "slopes"})
-    return design.data.sha256, structure, design.scalars, spec.constants, spec.priors
+    structure = spec.structure.model_dump(exclude={"agent_family", "slopes", "tails"})
+    terms = design.scalars, design.agent_effects, design.task_effects
+    return design.data.sha256, structure, terms, spec.constants, spec.priors

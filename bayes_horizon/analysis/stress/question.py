@@ -59,10 +59,10 @@ def stress(
     return Stress(
         provenance=fit.provenance,
         interval=interval,
-        since=summary.trend.since and str(summary.trend.since),
+        since=summary.trend.since,
         baseline=baseline,
-        variants=variants,
-        ranges=horizon_ranges(baseline, variants),
+        variants=tuple(variants),
+        ranges=tuple(horizon_ranges(baseline, variants)),
         doubling_range=doubling_range(baseline, variants),
         notes=(
             *caveats(fit, summary.diagnostics),
@@ -120,7 +120,7 @@ def _variant(assumption: Assumption, outcome: Summary | Failure, baseline: Summa
         doubling_days=outcome.doubling_days,
         converged=outcome.diagnostics.converged,
         diagnostics=outcome.diagnostics,
-        notes=[note for note in outcome.notes if note not in baseline.notes],
+        notes=tuple(note for note in outcome.notes if note not in baseline.notes),
     )
 
 

@@ -1,5 +1,6 @@
 """The result of `stress`."""
 
+import datetime as dt
 import math
 from collections.abc import Mapping
 from typing import Literal, Self
@@ -72,7 +73,7 @@ class Range(Record):
             highest_median=max(value.median for value in every),
             lower=min(value.lower for value in every),
             upper=max(value.upper for value in every),
-            moves=sorted(moves, key=lambda move: -_doublings(move.largest_ratio)),
+            moves=tuple(sorted(moves, key=lambda move: -_doublings(move.largest_ratio))),
         )
 
 
@@ -87,7 +88,7 @@ class Stress(Result):
     """`baseline` is the fit itself. `ranges` follows its order: longest 50% horizon first."""
 
     interval: float
-    since: str | None
+    since: dt.date | None
     baseline: Variant
     variants: tuple[Variant, ...]
     ranges: tuple[HorizonRange, ...]
