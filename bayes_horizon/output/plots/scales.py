@@ -18,6 +18,7 @@ LENGTH = "Task length in human expert time"
 
 _S, _H = 1 / 60, 60.0
 _LADDERS = [
+    [_S, 2 * _S, 5 * _S, 15 * _S, 30 * _S, 1, 2, 4, 8, 15, 30, *(_H * 2.0 ** np.arange(7))],
     [_S / 10, _S / 4, _S, 4 * _S, 15 * _S, 1, 4, 15, _H, 4 * _H, 16 * _H, 64 * _H, 250 * _H],
     [_S / 100, _S / 10, _S, 10 * _S, 1, 10, _H, *(_H * 10.0 ** np.arange(1, 12))],
     [_S / 100, _S, 1, _H, *(_H * 100.0 ** np.arange(1, 6))],
@@ -30,7 +31,7 @@ def time_ticks(limits: Limits, most: int) -> list[float]:
     low, high = limits
     for ladder in _LADDERS:
         ticks = [minutes for minutes in ladder if low <= minutes <= high]
-        if len(ticks) <= most and low >= ladder[0] / 4 and high <= ladder[-1] * 4:
+        if len(ticks) <= most and low >= ladder[0] / 2 and high <= ladder[-1] * 2:
             break
     return ticks
 

@@ -48,7 +48,9 @@ def plot_trend(
     leaders = [row for row in rows if row.agent in result.trend.frontier]
     others = [row for row in rows if row.agent not in result.trend.frontier]
     ahead = np.array(forecast.fan.minutes)[1:-1, -1] if forecast else []
-    limits = scales.time_limits(fit, [*extent(rows), *ahead], reach=300 if forecast else 100)
+    lengths = [*extent(rows), *ahead]
+    # The trend often starts below the first agent.
+    limits = scales.time_limits(fit, [min(lengths) / 2, *lengths], reach=300 if forecast else 100)
 
     since = f" since {result.trend.since}" if result.trend.since else ""
     title = (

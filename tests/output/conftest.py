@@ -1,0 +1,49 @@
+"""One small fit whose names would break careless output, with a result of every kind."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+import bayes_horizon as bh
+
+
+@pytest.fixture(scope="session")
+def odd_names():
+    return [
+        "<script>document.title='x'</script>",
+        r"$5 and $\oops{$",
+        "[bold]a[/bold] & {{ 7*7 }}",
+        "=1+1",
+        "通义千问",
+        "نموذج عربي",
+    ]
+
+
+@pytest.fixture(scope="session")
+def odd_fit(odd_names):
+    agents = [
+        bh.SimulatedAgent(name, 2.5**i, f"{2020 + i}-01-01", "<i>$a$")
+        for i, name in enumerate(odd_names)
+    ]
+    agents.append(bh.SimulatedAgent(odd_names[3], 30, "2023-01-01", "_脚手架"))
+    data = bh.simulate(agents, bh.World(families=15, tasks=40)).data
+    return bh.fit(replace(data, suite="<b>$x$ 套件 (simulated)", cheating="fail"))
+
+
+@pytest.fixture(scope="session")
+def odd_results(odd_fit):
+    with ThreadPoolExecutor(1) as executor:
+        return {
+            "scaffolds": bh.scaffolds(odd_fit),
+            "forecast": bh.forecast(odd_fit),
+            "stress": bh.stress(odd_fit, only=["priors=wider"], executor=executor),
+            "check": bh.check(odd_fit, folds=2, cuts="30min", executor=executor),
+            "payoff": bh.payoff(odd_fit),
+        }
+
+
+@pytest.fixture(scope="session")
+def unconverged_fit(odd_fit):
+    failed = odd_fit.diagnostics.model_copy(update={"converged": False, "max_rhat": 1.3})
+    return replace(odd_fit, diagnostics=failed)

@@ -1,0 +1,126 @@
+import shutil
+from itertools import combinations
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+import bayes_horizon as bh
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+PHONE = {"width": 360, "height": 740}
+LABELS = """plots => plots.map(plot => [plot, ...plot.querySelectorAll("text")].map(
+    each => ({text: each.textContent, ...each.getBoundingClientRect().toJSON()})))"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture
+def opened(browser):
+    """Opens a report offline, and fails if it asks for anything else or a script breaks."""
+    page, faults = browser.new_page(offline=True), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("request", lambda ask: ask.is_navigation_request() or faults.append(ask.url))
+
+    def visit(path):
+        assert path.stat().st_size < 5e6
+        page.goto(path.as_uri())
+        return page
+
+    yield visit
+    page.close()
+    assert not faults
+
+
+@pytest.fixture(scope="module")
+def odd_report(odd_fit, odd_results, tmp_path_factory):
+    return bh.report(odd_fit, tmp_path_factory.mktemp("odd") / "r.html", odd_results.values()).path
+
+
+def overlap(a, b):
+    """A text's box is taller than its letters, so a quarter of it may be shared."""
+    across = min(a["right"], b["right"]) - max(a["left"], b["left"])
+    down = min(a["bottom"], b["bottom"]) - max(a["top"], b["top"])
+    return across > 0 and down > min(a["height"], b["height"]) / 4
+
+
+def assert_legible(page):
+    plots = page.eval_on_selector_all("figure svg", LABELS)
+    assert len(plots) >= 3
+    for frame, *labels in plots:
+        assert not [(a["text"], b["text"]) for a, b in combinations(labels, 2) if overlap(a, b)]
+        for label in labels:
+            assert frame["left"] - 1 <= label["left"] < label["right"] <= frame["right"] + 1, label
+            assert frame["top"] - 2 <= label["top"], label
+    page.set_viewport_size(PHONE)
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+
+
+def test_names_show_as_typed(opened, odd_report, odd_fit, odd_results):
+    page = opened(odd_report)
+    assert page.title() == f"Time horizons: {odd_fit.data.suite}"
+    assert page.locator("script").count() == 1
+    assert page.locator("b, i").count() == 0
+    agents = set(odd_fit.data.agents.index)
+    assert set(page.locator("#table td:first-child").all_text_contents()) == agents
+    plotted = " ".join(page.locator("#horizons svg text").all_text_contents())
+    assert all(agent in plotted for agent in agents)
+    assert all(page.locator(f"#{name} svg").count() == 1 for name in odd_results)
+    assert_legible(page)
+
+
+def test_it_opens_with_what_the_numbers_mean_and_rest_on(opened, odd_report, odd_fit):
+    findings, summary = opened(odd_report).inner_text("#findings"), bh.summarise(odd_fit)
+    assert bh.quote(summary, summary.horizons[0].agent) in findings
+    for said in ["not how long the agent runs", "Suite", "Scaffold", "Cheating rule", "Interval"]:
+        assert said in findings
+
+
+def test_the_table_sorts_by_value_and_not_by_text(opened, odd_report, odd_fit):
+    page, rows = opened(odd_report), bh.summarise(odd_fit, 0.8).horizons
+    ascending = [row.agent for row in sorted(rows, key=lambda row: row.minutes.median)]
+    for expected in [ascending, ascending[::-1]]:
+        page.locator("#table").get_by_role("button", name="80% horizon").click()
+        assert page.locator("#table td:first-child").all_text_contents() == expected
+
+
+def test_a_plot_can_be_enlarged_on_a_phone(opened, odd_report):
+    page = opened(odd_report)
+    page.set_viewport_size(PHONE)
+    plot = page.locator("figure svg").first
+    plot.click()
+    assert plot.bounding_box()["width"] > 600
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+
+
+def test_printing_unfolds_the_details_and_cuts_no_table(opened, odd_report):
+    page = opened(odd_report)
+    assert page.locator("details.more:not([open])").count()
+    assert page.pdf().startswith(b"%PDF")
+    assert not page.locator("details.more:not([open])").count()
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 672, "height": 1000})  # A4, less its margins
+    assert page.evaluate("document.documentElement.scrollWidth") <= 672
+
+
+@pytest.mark.parametrize("name", ["metr_fit", "old_metr_fit", "terminal_bench_fit"])
+def test_labels_stay_apart_on_real_data(name, request, opened, tmp_path):
+    fit = request.getfixturevalue(name)
+    page = opened(bh.report(fit, tmp_path / "report.html").path)
+    assert set(fit.data.agents.index) <= set(page.locator("#horizons text").all_text_contents())
+    assert_legible(page)
+
+
+@pytest.mark.parametrize("successes", ["some", "none"])
+def test_labels_stay_apart_with_one_agent(successes, small_simulation, opened, tmp_path):
+    counts = small_simulation.data.counts
+    own = counts[counts["agent"] == counts["agent"].iloc[-1]]
+    fit = bh.fit(own if successes == "some" else own.assign(n_successes=0))
+    assert_legible(opened(bh.report(fit, tmp_path / "report.html").path))
