@@ -1,0 +1,52 @@
+"""What the benchmarks share: the real data, and simulation studies that can be resumed."""
+
+import hashlib
+import os
+import pickle
+import sys
+from collections.abc import Callable
+from concurrent.futures import Executor
+from itertools import batched
+from pathlib import Path
+
+import bayes_horizon as bh
+from bayes_horizon.analysis.refits import run_refits
+from bayes_horizon.files import staged
+from bayes_horizon.parallel import Failure
+from bayes_horizon.results import no_progress
+
+RESULTS = Path(__file__).parent / "results"
+REAL = {
+    "metr-1.1": "counts.csv",
+    "metr-2025-01": "runs.jsonl",
+    "terminal-bench-2": "counts.csv",
+}
+_BATCH = 30
+
+
+def real_path(name: str) -> Path:
+    if "DATA" not in os.environ:
+        sys.exit("Set DATA to the folder of real data. docs/contributing.md says what it holds.")
+    return Path(os.environ["DATA"]) / name / REAL[name]
+
+
+def real_data(name: str) -> bh.Dataset:
+    return bh.read(real_path(name))
+
+
+def resumed[T](jobs: dict[tuple, Callable[[], T]], executor: Executor) -> dict[tuple, T]:
+    """Each job's result. Those of an earlier run count, if its key and the model's code match."""
+    package = Path(bh.__file__).parent
+    sources = [*sorted((package / "model").rglob("*.py")), package / "data" / "simulate.py"]
+    code = b"".join(source.read_bytes() for source in sources)
+    files = {key: RESULTS / hashlib.sha256(code + repr(key).encode()).hexdigest() for key in jobs}
+    waiting = [key for key in jobs if not files[key].exists()]
+    for number, keys in enumerate(batched(waiting, _BATCH)):
+        print(f"{number * _BATCH} of {len(waiting)} jobs done", file=sys.stderr, flush=True)
+        outcomes = run_refits([jobs[key] for key in keys], executor, no_progress, "")
+        with staged(RESULTS) as scratch:
+            for key, outcome in zip(keys, outcomes, strict=True):
+                if isinstance(outcome, Failure):
+                    sys.exit(f"The job {key} failed. {outcome.reason}")
+                (scratch / files[key].name).write_bytes(pickle.dumps(outcome))
+    return {key: pickle.loads(file.read_bytes()) for key, file in files.items()}
