@@ -181,18 +181,27 @@ def test_without_a_shared_model_nothing_is_identified():
     assert effect["connect"] == {"model": "C", "scaffold": "r"}
 
 
+def test_a_model_without_scaffold_terms_is_named_as_the_cause():
+    spec = bh.load_spec().changed(structure={"scaffolds": False}, sampler=BRIEF)
+    result = bh.scaffolds(bh.fit(design_of(["Ar", "As"]).data, spec))
+    assert (result.identified, result.effects) == (False, ())
+    assert "structure.scaffolds = true" in result.notes[-1].message
+
+
 def test_data_without_scaffolds(small_fit):
     result = bh.scaffolds(small_fit)
     assert (result.identified, result.reference, result.effects) == (False, None, ())
     assert "not_identified" in codes(result)
 
 
-def test_different_tasks_are_warned_of(answer):
+@pytest.mark.parametrize("shared", [0, 10])
+def test_different_tasks_are_warned_of(answer, shared):
     data = design_of(["Ar", "As"]).data
-    skipped = (data.cells["scaffold"] == "s") & data.cells["task_id"].isin(data.tasks.index[:5])
-    result = bh.scaffolds(bh.fit(data.where(~skipped), bh.load_spec().changed(sampler=BRIEF)))
+    ran = {"r": data.tasks.index[:15], "s": data.tasks.index[15 - shared :]}
+    data = data.where(data.cells.apply(lambda row: row.task_id in ran[row.scaffold], axis=1))
+    result = bh.scaffolds(bh.fit(data, bh.load_spec().changed(sampler=BRIEF)))
     (note,) = (note for note in result.notes if note.code == "different_tasks")
-    assert "share 15 of 20" in note.message
+    assert f"share {shared} of 20" in note.message
     assert "different_tasks" not in codes(answer)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from bayes_horizon import fitting
 from bayes_horizon.analysis.compare.conditions import assumptions, retimed_tasks, shared_tasks
 from bayes_horizon.analysis.compare.matching import Match
-from bayes_horizon.analysis.compare.records import Change, Step
+from bayes_horizon.analysis.compare.records import Cause, Change, Step
 from bayes_horizon.analysis.ratios import from_log2
 from bayes_horizon.data.dataset import Dataset
 from bayes_horizon.errors import listed
@@ -50,21 +50,22 @@ class Estimate(NamedTuple):
         return cls(dict(zip(fit.design.agents.names, draws, strict=True)), fit.diagnostics)
 
 
-def stages(first: Stage, second: Stage) -> dict[str, Stage]:
+def stages(first: Stage, second: Stage) -> dict[Cause, Stage]:
     """The stage after each cause. The last is `second`."""
     shared = shared_tasks(first.data, second.data)
     old, new = (data.where(data.cells["task_id"].isin(shared)) for data, _ in (first, second))
     times = new.tasks.loc[retimed_tasks(old, new), "human_minutes"]
     minutes = old.cells["task_id"].map(times).fillna(old.cells["human_minutes"])
     retimed = replace(old, cells=old.cells.assign(human_minutes=minutes))
-    remodelled = assumptions(first.spec) != assumptions(second.spec)
-    return {
+    route: dict[Cause, Stage] = {
         "removed_tasks": Stage(old, first.spec),
         "retimed_tasks": Stage(retimed, first.spec),
         "new_runs": Stage(new, first.spec),
-        **({"model": Stage(new, second.spec)} if remodelled else {}),
-        "added_tasks": second,
     }
+    if assumptions(first.spec) != assumptions(second.spec):
+        route["model"] = Stage(new, second.spec)
+    route["added_tasks"] = second
+    return route
 
 
 def break_down(
@@ -107,7 +108,7 @@ def change(
     a: str,
     b: str,
     start: dict[str, np.ndarray],
-    after: dict[str, dict[str, np.ndarray]],
+    after: dict[Cause, dict[str, np.ndarray]],
     interval: float,
 ) -> Change | None:
     """The agent is called `a` in the first fit's runs and `b` in the second's."""
@@ -122,7 +123,7 @@ def change(
         Step(cause=cause, doublings=later - earlier, minutes=from_log2(each, interval))
         for cause, each, (earlier, later) in zip(after, draws, pairwise(medians), strict=True)
     ]
-    return Change(a=a, b=b, doublings=medians[-1] - medians[0], steps=steps)
+    return Change(a=a, b=b, doublings=medians[-1] - medians[0], steps=tuple(steps))
 
 
 def _refit(stage: Stage, seed: int, reliability: float) -> Estimate:

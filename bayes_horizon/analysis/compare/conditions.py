@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from bayes_horizon.analysis.compare.matching import Match
-from bayes_horizon.analysis.compare.records import Overlap
+from bayes_horizon.analysis.compare.records import Difference, Overlap
 from bayes_horizon.data.dataset import Dataset
 from bayes_horizon.data.facts import is_rounding
 from bayes_horizon.data.notes import counted
@@ -20,7 +20,7 @@ class Finding(NamedTuple):
 
     code: str
     message: str
-    difference: str | None = None
+    difference: Difference | None = None
 
     @property
     def note(self) -> Note:

@@ -11,7 +11,7 @@ from bayes_horizon.analysis.caveats import caveats
 from bayes_horizon.analysis.compare import conditions, matching
 from bayes_horizon.analysis.compare.breakdown import break_down
 from bayes_horizon.analysis.compare.conditions import Finding
-from bayes_horizon.analysis.compare.records import AgentPair, Comparison, Rank
+from bayes_horizon.analysis.compare.records import AgentPair, Comparison, Difference, Rank
 from bayes_horizon.analysis.flags import Assessment, assess
 from bayes_horizon.analysis.horizons import log2_horizons
 from bayes_horizon.analysis.ratios import carried_flags, flag_notes, from_log2, log2_ratio
@@ -92,8 +92,8 @@ def _within(fit: Fit, agents: Sequence[str] | None, level: float, interval: floa
         differences=_differences(found),
         reliability=level,
         interval=interval,
-        pairs=pairs,
-        ranks=ranks,
+        pairs=tuple(pairs),
+        ranks=tuple(ranks),
         notes=(*_caveats(fit, level), *(each.note for each in found), *_flag_notes(pairs)),
     )
 
@@ -139,7 +139,7 @@ def _across(
         differences=_differences(found),
         reliability=level,
         interval=interval,
-        pairs=pairs,
+        pairs=tuple(pairs),
         tasks=tasks,
         notes=(
             *_caveats(fit, level, "First fit: "),
@@ -187,15 +187,15 @@ def _ranks(
         Rank(
             **dict(horizon),
             rank=Interval.of(place + 1, interval),
-            probabilities=np.bincount(place, minlength=len(places)) / len(place),
+            probabilities=tuple(np.bincount(place, minlength=len(places)) / len(place)),
         )
         for horizon, place in zip(horizons, places, strict=True)
     ]
     return [rows[i] for i in np.argsort(places.mean(axis=1), kind="stable")]
 
 
-def _differences(found: Sequence[Finding]) -> list[str]:
-    return [each.difference for each in found if each.difference]
+def _differences(found: Sequence[Finding]) -> tuple[Difference, ...]:
+    return tuple(each.difference for each in found if each.difference)
 
 
 def _caveats(fit: Fit, level: float, which: str = "") -> list[Note]:

@@ -6,6 +6,7 @@ from bayes_horizon.analysis.flags import Assessment
 from bayes_horizon.results import Interval, Provenance, Record, Result
 
 type Difference = Literal["suite", "scaffold", "cheating"]
+type Cause = Literal["removed_tasks", "retimed_tasks", "new_runs", "model", "added_tasks"]
 
 
 class AgentPair(Record):
@@ -40,7 +41,7 @@ class Overlap(Record):
 class Step(Record):
     """How far one cause moves the median horizon, and the horizon after it."""
 
-    cause: Literal["removed_tasks", "retimed_tasks", "new_runs", "model", "added_tasks"]
+    cause: Cause
     doublings: float
     minutes: Interval
 

@@ -71,9 +71,9 @@ def task_variances(fit: Fit) -> dict[str, np.ndarray]:
     """The variance of log-odds over the suite's tasks that comes from each source."""
     design, x = fit.design, fit.design.times.expected
     parts, spread = {"length": fit.curves.trend(x)}, fit.curves.spread(x)
-    if design.families:
-        parts["family"] = spread * _draws(fit, "family_effect")[:, design.families.index]
-    parts["task"] = spread * _draws(fit, "task_effect")
+    index = {group.dim: group.index for group in (design.families, design.tasks)}
+    for effect in design.task_effects:
+        parts[effect.dim] = spread * _draws(fit, effect.name)[:, index[effect.dim]]
     return {source: part.var(axis=1) for source, part in parts.items()}
 
 

@@ -64,7 +64,7 @@ def scaffolds(
     confounded = [
         ScaffoldEffect(scaffold=name, connect=links.connecting_run(design, name, str(reference)))
         for name in others
-        if name not in chains
+        if name not in chains and fit.spec.structure.scaffolds
     ]
     answers["effects"] += confounded
     return Scaffolds(
@@ -145,8 +145,8 @@ class _Study:
         chain = self.chains[scaffold]
         return ScaffoldEffect(
             scaffold=scaffold,
-            models=sorted({link.model for link in chain.links}),
-            through=sorted({link.base for link in chain.links} - {self.reference}),
+            models=tuple(sorted({link.model for link in chain.links})),
+            through=tuple(sorted({link.base for link in chain.links} - {self.reference})),
             **self._numbers(gain, np.flatnonzero(chain.weights)),
         )
 

@@ -33,7 +33,7 @@ def _comparison(result: Comparison) -> list[Block]:
 
 def _within(result: Comparison) -> list[Block]:
     named = {name for pair in result.pairs for name in (pair.a, pair.b)}
-    ranks = [
+    ranks: list[list[str | Cell]] = [
         [row.agent, horizon_cell(row), spanned(row.rank, "{:.0f}".format), _likeliest(row)]
         for row in result.ranks
         if row.agent in named
@@ -72,8 +72,8 @@ def _across(result: Comparison) -> list[Block]:
             f"{tasks.removed:,} removed; {tasks.added:,} added."
         ),
         _comparability(result),
-        *([_scale(result), Table(columns[:shown], rows)] if rows else []),
-        *([] if rows else [Paragraph("No agent is in both fits.", warning=True)]),
+        _scale(result),
+        Table(columns[:shown], rows) if rows else Paragraph("No agent is in both fits.", True),
         *_breakdown(result),
     ]
 
@@ -90,7 +90,7 @@ def _breakdown(result: Comparison) -> list[Block]:
         return []
     causes = [_CAUSES[step.cause] for step in result.breakdown[0].steps]
     rows: list[list[str | Cell]] = [
-        [_name(row.a, row.b), *(_factor(part.doublings) for part in (*row.steps, row))]
+        [_name(row.a, row.b), *(_factor(s.doublings) for s in row.steps), _factor(row.doublings)]
         for row in result.breakdown
     ]
     return [
