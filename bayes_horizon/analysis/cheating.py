@@ -72,14 +72,14 @@ def cheating_curve(
             agent=agent,
             n_cheated=cheated,
             n_runs=runs,
-            shares=[
+            shares=tuple(
                 HonestShare(
                     share=share,
                     passed=cheated - left[share][agent],
                     horizon=refits[f"share {share}"].horizons.get(agent),
                 )
                 for share in levels
-            ],
+            ),
             dropped=refits["drop"].horizons.get(agent),
         )
         for agent, cheated, runs in totals.itertuples()
@@ -89,7 +89,7 @@ def cheating_curve(
         notes=(*caveats(fit), *(note for refit in refits.values() for note in refit.notes)),
         reliability=reliability,
         interval=interval,
-        agents=sorted(agents, key=lambda each: -each.n_cheated),
+        agents=tuple(sorted(agents, key=lambda each: -each.n_cheated)),
     )
 
 

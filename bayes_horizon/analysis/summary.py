@@ -77,7 +77,7 @@ def summarise(
     return Summary(
         provenance=fit.provenance,
         interval=interval,
-        horizons=sorted(rows, key=lambda row: (-median[row.agent], row.agent)),
+        horizons=tuple(sorted(rows, key=lambda row: (-median[row.agent], row.agent))),
         doubling_days=growth.doubling_days,
         trend=growth,
         diagnostics=diagnostics,

@@ -75,7 +75,7 @@ def explain(
     *_, own = refits.values()
     rows = []
     for agent in sorted(chosen, key=lambda agent: (-own.horizons[agent].minutes.median, agent)):
-        steps = list(_steps(agent, estimates))
+        steps = tuple(_steps(agent, estimates))
         overall = _ratio(steps[0].minutes, steps[-1].minutes)
         rows.append(
             AgentSteps(agent=agent, steps=steps, horizon=own.horizons[agent], ratio=overall)
@@ -87,7 +87,7 @@ def explain(
         reliability=reliability,
         interval=interval,
         assumptions={name: ASSUMPTIONS[name] for name in estimates},
-        agents=rows,
+        agents=tuple(rows),
     )
 
 

@@ -77,7 +77,7 @@ def shared_slope_horizons(
     moves = (drawn - 1) @ pulls @ np.linalg.pinv(hessian)
     return {
         agent: Estimate.of(
-            minutes_of(crossing(curve, reliability)),
+            float(minutes_of(crossing(curve, reliability))),
             minutes_of(crossing(curve + moves[:, [i, -1]], reliability)),
             interval,
         )

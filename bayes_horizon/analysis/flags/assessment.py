@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -46,27 +47,45 @@ def assess(fit: Fit, reliability: float = 0.5, interval: float = 0.95) -> dict[s
     agents = fit.design.agents.names
     draws = log2_horizons(fit, reliability).to_numpy().reshape(-1, len(agents))
     ends = End.of(fit.data.tasks, 1), End.of(fit.data.tasks, -1)
-    totals = fit.data.counts.groupby("agent")[["n_successes", "n_runs"]].sum().loc[agents]
-    residuals = Residuals.of(fit)
-    sensitivity = prior_sensitivity(fit, draws)
-    slopes = misfits(fit.data, residuals.p_flatter(), reliability)
-    skipped, shares = np.sum(residuals.runs == 0, axis=1), residuals.skipped_shares()
+    if fit not in _TRACK_RECORDS:
+        _TRACK_RECORDS[fit] = _track_records(fit)
+    columns = _TRACK_RECORDS[fit], minutes_of(draws.T), prior_sensitivity(fit, draws)
     return {
         agent: _Evidence(
-            ends=ends,
-            reliability=reliability,
-            draws=minutes,
-            minutes=Interval.of(minutes, interval),
-            successes=totals.at[agent, "n_successes"],
-            runs=totals.at[agent, "n_runs"],
-            sensitivity=sensitivity[i],
-            misfit=slopes.get(agent),
-            own_slope="log_slope" in fit.trace["posterior"],
-            skipped_tasks=skipped[i],
-            skipped_share=shares[i],
+            ends, record, reliability, minutes, Interval.of(minutes, interval), sensitivity
         ).assessment(agent)
-        for i, (agent, minutes) in enumerate(zip(agents, minutes_of(draws.T), strict=True))
+        for agent, record, minutes, sensitivity in zip(agents, *columns, strict=True)
     }
+
+
+class _TrackRecord(NamedTuple):
+    """What an agent's results say at any reliability."""
+
+    successes: int
+    runs: int
+    misfit: Misfit | None
+    own_slope: bool
+    skipped_tasks: int
+    skipped_share: float
+
+
+_TRACK_RECORDS: WeakKeyDictionary[Fit, list[_TrackRecord]] = WeakKeyDictionary()
+
+
+def _track_records(fit: Fit) -> list[_TrackRecord]:
+    residuals = Residuals.of(fit)
+    found, shares = misfits(fit.data, residuals.p_flatter()), residuals.skipped_shares()
+    return [
+        _TrackRecord(
+            successes=int(residuals.successes[i].sum()),
+            runs=int(residuals.runs[i].sum()),
+            misfit=found.get(agent),
+            own_slope="log_slope" in fit.trace["posterior"],
+            skipped_tasks=int(np.sum(residuals.runs[i] == 0)),
+            skipped_share=shares[i],
+        )
+        for i, agent in enumerate(fit.design.agents.names)
+    ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,16 +93,11 @@ class _Evidence:
     """What is known of one agent. Each flag is a method that gives its explanation, or nothing."""
 
     ends: tuple[End, End]
+    record: _TrackRecord
     reliability: float
     draws: np.ndarray
     minutes: Interval
-    successes: int
-    runs: int
     sensitivity: float
-    misfit: Misfit | None
-    own_slope: bool
-    skipped_tasks: int
-    skipped_share: float
 
     def assessment(self, agent: str) -> Assessment:
         notes = tuple(self._notes())
@@ -117,18 +131,19 @@ class _Evidence:
             return None
         tasks, families = end.count_past(self.minutes.median)
         return (
-            f"The interval passes {format_minutes(end.edge)}, where the suite runs out of tasks. "
-            f"Tasks {further} than the median: {tasks:,}, in {families:,} of "
-            f"{len(end.families):,} families. The chance that the horizon lies past the {furthest} "
-            f"task ({format_minutes(end.last)}) is {format_probability(self._p_beyond(end))}."
+            f"The interval passes {format_minutes(end.edge)}, beyond which tasks are few and the "
+            f"horizon rests on the fitted slope. Tasks {further} than the median: {tasks:,}, in "
+            f"{families:,} of {len(end.families):,} families. The chance that the horizon lies "
+            f"past the {furthest} task ({format_minutes(end.last)}) is "
+            f"{format_probability(self._p_beyond(end))}."
         )
 
     def _prior_driven(self) -> str | None:
-        if self.successes in (0, self.runs):
-            outcome = "passed" if self.successes else "failed"
+        if self.record.successes in (0, self.record.runs):
+            outcome = "passed" if self.record.successes else "failed"
             return (
-                f"It {outcome} every run ({self.runs:,}), so the data limit its horizon on one "
-                "side only. The median and the far end of the interval come from the prior."
+                f"It {outcome} every run ({self.record.runs:,}), so the data limit its horizon "
+                "on one side only. The median and the interval's far end come from the prior."
             )
         if self.sensitivity > MOST_SENSITIVITY:
             return (
@@ -139,14 +154,12 @@ class _Evidence:
         return None
 
     def _slope_misfit(self) -> str | None:
-        if self.misfit is None:
+        if (misfit := self.record.misfit) is None:
             return None
-        p_value, flatter, longer = self.misfit
-        if self.own_slope:
-            change = "This fit gives it a slope of its own; the shared one would"
-            longer = not longer
-        else:
-            change = "A slope of its own would"
+        p_value, flatter = misfit.p_value, misfit.flatter
+        change, longer = "A slope of its own would", misfit.own_is_longer(self.reliability)
+        if self.record.own_slope:
+            change, longer = "It has its own slope in this fit; the shared one would", not longer
         return (
             f"Its success falls {'more slowly' if flatter else 'faster'} with length than the "
             f"shared slope says (p {'< 0.001' if p_value < 0.001 else f'= {p_value:.3f}'}). "
@@ -155,12 +168,13 @@ class _Evidence:
         )
 
     def _partial_coverage(self) -> str | None:
-        if self.skipped_share <= MOST_SKIPPED_SHARE:
+        tasks, share = self.record.skipped_tasks, self.record.skipped_share
+        if share <= MOST_SKIPPED_SHARE:
             return None
         return (
-            f"It has no runs on {self.skipped_tasks:,} of {len(self.ends[0].tasks):,} tasks, which "
-            f"hold {format_probability(self.skipped_share)} of what the suite could tell about "
-            "it. The horizon assumes that they were not skipped for how it would do on them."
+            f"It has no runs on {tasks:,} of {len(self.ends[0].tasks):,} tasks, which hold "
+            f"{format_probability(share)} of what the suite could tell about it. The horizon "
+            "assumes that they were not skipped for how it would do on them."
         )
 
     def _p_beyond(self, end: End) -> float:
@@ -172,7 +186,7 @@ class _Evidence:
     def _bound(self) -> Bound | None:
         """The interval's end on the side that the data hold, but never past the last task."""
         long, short = self.ends
-        if self.successes >= self.reliability * self.runs:
+        if self.record.successes >= self.reliability * self.record.runs:
             bound = Bound(side="at least", minutes=min(self.minutes.lower, long.last))
         else:
             bound = Bound(side="at most", minutes=max(self.minutes.upper, short.last))

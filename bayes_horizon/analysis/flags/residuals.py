@@ -21,6 +21,7 @@ class Residuals:
 
     fit: Fit
     runs: np.ndarray
+    successes: np.ndarray
     score: np.ndarray  # the pull of the results on the log-odds of success
     information: np.ndarray  # the variance of `score` under the model
     uncertainty: np.ndarray  # of one run's outcome, which is what running the task would teach
@@ -36,7 +37,7 @@ class Residuals:
         weight = (1 - rate) / (1 - mean) / (1 + rho * np.maximum(runs - 1, 0))
         uncertainty = mean * (1 - rate)
         score = weight * (successes - runs * mean)
-        return cls(fit, runs, score, weight * runs * uncertainty, uncertainty)
+        return cls(fit, runs, successes, score, weight * runs * uncertainty, uncertainty)
 
     def skipped_shares(self) -> np.ndarray:
         """The share of the suite's evidence on each agent that lies in tasks it did not run."""

@@ -12,20 +12,24 @@ MISFIT_LEVEL = 0.01
 
 
 class Misfit(NamedTuple):
+    """`own` and `shared` are the agent's logistic curve with each kind of slope."""
+
     p_value: float  # two-sided
     flatter: bool
-    longer: bool  # with a slope of its own
+    own: np.ndarray
+    shared: np.ndarray
+
+    def own_is_longer(self, reliability: float) -> bool:
+        return bool(crossing(self.own, reliability) > crossing(self.shared, reliability))
 
 
-def misfits(data: Dataset, p_flatter: np.ndarray, reliability: float) -> dict[str, Misfit]:
-    """The direction is that from a shared-slope logistic curve to the agent's own."""
+def misfits(data: Dataset, p_flatter: np.ndarray) -> dict[str, Misfit]:
     p_value = 2 * np.minimum(p_flatter, 1 - p_flatter)
     flagged = p_value < MISFIT_LEVEL
     if not flagged.any():
         return {}
     agents = data.agents.index[flagged]
-    own = point_fits(data.where(data.cells["agent"].isin(agents)))
-    longer = crossing(own, reliability) > crossing(shared_slope_fits(data)[flagged], reliability)
-    return dict(
-        zip(agents, map(Misfit, p_value[flagged], p_flatter[flagged] > 0.5, longer), strict=True)
-    )
+    own = point_fits(data.where(data.cells["agent"].isin(agents))).to_numpy()
+    shared = shared_slope_fits(data).to_numpy()[flagged]
+    found = map(Misfit, p_value[flagged], p_flatter[flagged] > 0.5, own, shared)
+    return dict(zip(agents, found, strict=True))
