@@ -70,10 +70,8 @@ def _regular_table(
     try:
         arrow = arrow_csv.read_csv(
             pa.BufferReader(content),
-            arrow_csv.ReadOptions(
-                column_names=list(map(str, range(len(header)))), skip_rows=1, use_threads=False
-            ),
-            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            arrow_csv.ReadOptions(column_names=list(map(str, range(len(header)))), skip_rows=1),
+            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=b'"' in content),
             arrow_csv.ConvertOptions(
                 include_columns=list(wanted),
                 column_types=dict.fromkeys(wanted, pa.large_string()),
