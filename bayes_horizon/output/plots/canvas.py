@@ -27,7 +27,8 @@ class Sheet(Figure):
     """A figure that a plot may resize, unlike one that the user made."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**options | {"layout": "constrained"})
+        options["layout"] = "constrained"
+        super().__init__(**options)
 
 
 @contextmanager
@@ -93,8 +94,8 @@ def _header(ax: Axes, title: str, basis: str, warnings: str) -> float:
     # The layout keeps room for a title, and so for everything beneath it.
     heading = _lines(title, 64)
     family = mpl.rcParams["font.family"]
-    text = ax.set_title("\n".join(heading), loc="left", y=1, size=11, color=INK)
-    text.set(transform=_above(ax, height + 5), family=family, parse_math=False, usetex=False)
+    top = ax.set_title("\n".join(heading), loc="left", y=1, size=11, color=INK)
+    top.set(transform=_above(ax, height + 5), family=family, parse_math=False, usetex=False)
     return height + 5 + 14 * len(heading)
 
 

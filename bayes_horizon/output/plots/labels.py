@@ -47,7 +47,7 @@ class Labels(Artist):
         strokes = np.tile(self.axes.transData.transform(self._lines), 2)
         boxes = np.empty((0, 4))
         for text, centre in zip(self._texts, centres, strict=False):
-            size = text.get_window_extent(renderer).size + point
+            size = np.add(text.get_window_extent(renderer).size, point)
             taken = np.vstack([dots, strokes, boxes])
             for anchor, side, box, distance in _places(centre, size, point):
                 if not _inside(box, self.axes.bbox) or _hits(box, taken):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -43,7 +43,7 @@ def draw_intervals(
     lines = ax.hlines if along == "x" else ax.vlines
     lines(places, lower.clip(low, high), upper.clip(low, high), colour, linewidth=1.2, alpha=0.6)
 
-    def mark(chosen: np.ndarray, values: np.ndarray, shape: str, **style: object) -> None:
+    def mark(chosen: np.ndarray, values: np.ndarray, shape: str, **style: Any) -> None:
         if not chosen.any() and not style.get("label"):
             return
         points = values[chosen].clip(low, high), places[chosen]

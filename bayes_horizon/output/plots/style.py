@@ -51,7 +51,8 @@ def _fonts_for(text: str) -> list[str]:
         for entry in font_manager.fontManager.ttflist
         if (entry.style, entry.weight, entry.stretch) == ("normal", 400, "normal")
     }
-    missing, chosen = set(map(ord, printable(text))) - {ord("\n")}, []
+    missing = set(map(ord, printable(text))) - {ord("\n")}
+    chosen: list[str] = []
     # The last has a placeholder for every character, which holds its room in an SVG.
     for name in sorted(installed, key=lambda name: (name != _FONT, name == _PLACEHOLDERS, name)):
         if chosen and not missing:

@@ -47,7 +47,7 @@ def plot_trend(
         raise InputError("No agent has a release date to plot. Give dates with --release-dates.")
     leaders = [row for row in rows if row.agent in result.trend.frontier]
     others = [row for row in rows if row.agent not in result.trend.frontier]
-    ahead = np.array(forecast.fan.minutes)[1:-1, -1] if forecast else []
+    ahead = [level[-1] for level in forecast.fan.minutes[1:-1]] if forecast else []
     lengths = [*extent(rows), *ahead]
     # The trend often starts below the first agent.
     limits = scales.time_limits(fit, [min(lengths) / 2, *lengths], reach=300 if forecast else 100)

@@ -33,7 +33,7 @@ from bayes_horizon.results import Result
 from bayes_horizon.units import format_minutes
 
 _ROWS_ON_A_PAGE, _CURVES_ON_A_PAGE = 30, 15
-_KINDS = (Summary, Command, *SECTIONS)
+_KINDS: tuple[type[Result], ...] = (Summary, Command, *SECTIONS)
 
 
 def stored_results(folder: Path, fit: Fit) -> list[Result]:

@@ -36,5 +36,5 @@ def report(
         provenance=fit.provenance,
         notes=caveats(fit, page.summary.diagnostics),
         path=path,
-        sections=[section.name for section in page.sections],
+        sections=tuple(section.name for section in page.sections),
     )
