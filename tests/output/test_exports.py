@@ -93,8 +93,9 @@ def test_without_growth_unbounded_draws_are_kept_or_the_format_is_refused(small_
     stalled = with_cells(small_fit, release_date=lambda cells: cells["agent"].map(early_peak))
     result = bh.export(stalled, "quantiles", reach="167h")
     never = result.to_frame().iloc[-1]
-    assert (never["q50"], never["flags"]) == (math.inf, "no_trend beyond_suite")
-    assert result.to_dict()["rows"][-1]["q50"] is None
+    assert never["p_unbounded"] == np.isinf(bh.forecast_reach(stalled, "167h")).mean()
+    assert (never["q97.5"], never["flags"]) == (math.inf, "no_trend beyond_suite")
+    assert result.to_dict()["rows"][-1]["q97.5"] is None
     with pytest.raises(bh.InputError, match="lognormal"):
         bh.export(stalled, "ai-futures")
 

@@ -88,7 +88,7 @@ def score_predictions(data: Dataset, rates: pd.DataFrame) -> HeldOut:
                 )
                 for other in rates.columns.drop(name)
             },
-            calibration=_calibration(cells.assign(predicted=rates[name])),
+            calibration=tuple(_calibration(cells.assign(predicted=rates[name]))),
         )
         for name in rates
     ]
@@ -96,7 +96,7 @@ def score_predictions(data: Dataset, rates: pd.DataFrame) -> HeldOut:
         families=cells["task_family"].nunique(),
         cells=len(cells),
         unscored_cells=len(counts) - len(cells),
-        scores=sorted(scores, key=lambda score: score.log_loss.value),
+        scores=tuple(sorted(scores, key=lambda score: score.log_loss.value)),
     )
 
 
