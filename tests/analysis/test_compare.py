@@ -106,7 +106,8 @@ def test_another_model_is_noted_and_true_time_is_not_comparable(small_fit):
     wider = replace(small_fit, spec=small_fit.spec.changed(priors={"task_scale": {"sd": 9.0}}))
     result = bh.compare(small_fit, wider)
     assert result.comparable and "priors.task_scale" in notes(result)["model_differs"]
-    true = replace(small_fit, spec=small_fit.spec.changed(structure={"noisy_times": True}))
+    brief = {"chains": 2, "tune": 60, "draws": 60, "retry": False}
+    true = bh.fit(small_fit.data, bh.load_spec("noisy_times").changed(sampler=brief))
     result = bh.compare(small_fit, true)
     assert not result.comparable and "true_time" in notes(result)
 
