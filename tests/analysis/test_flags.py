@@ -186,7 +186,7 @@ def test_with_a_slope_for_each_agent_the_posterior_decides():
     fit = made_up([5, 5], successes, model="slopes", log_slope=log_slope)
     flat, usual = bh.assess(fit, 0.8).values()
     assert (flat.flags, usual.flags) == (("slope_misfit",), ())
-    assert "the shared one would probably make this horizon longer" in flat.notes[0].message
+    assert "which probably makes this horizon shorter" in flat.notes[0].message
 
 
 def test_only_skipped_tasks_that_matter_are_partial_coverage():

@@ -64,7 +64,7 @@ def test_ninety_percent_at_every_length(metr_fit):
     together = quick_fit(joined(data, data.cells, ninety))
     for reliability in (0.5, 0.8):
         notes = {note.code: note for note in bh.assess(together, reliability)["ninety"].notes}
-        assert "make this horizon longer" in notes["slope_misfit"].message
+        assert "this horizon longer" in notes["slope_misfit"].message
 
 
 def test_a_suite_where_time_hardly_predicts_success():

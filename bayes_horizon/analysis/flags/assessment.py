@@ -64,7 +64,6 @@ class _TrackRecord(NamedTuple):
     successes: int
     runs: int
     misfit: Misfit | None
-    own_slope: bool
     skipped_tasks: int
     skipped_share: float
 
@@ -74,13 +73,12 @@ _TRACK_RECORDS: WeakKeyDictionary[Fit, list[_TrackRecord]] = WeakKeyDictionary()
 
 def _track_records(fit: Fit) -> list[_TrackRecord]:
     residuals = Residuals.of(fit)
-    found, shares = misfits(fit.data, residuals.p_flatter()), residuals.skipped_shares()
+    found, shares = misfits(fit, residuals.p_flatter()), residuals.skipped_shares()
     return [
         _TrackRecord(
             successes=int(residuals.successes[i].sum()),
             runs=int(residuals.runs[i].sum()),
             misfit=found.get(agent),
-            own_slope="log_slope" in fit.trace["posterior"],
             skipped_tasks=int(np.sum(residuals.runs[i] == 0)),
             skipped_share=shares[i],
         )
@@ -151,19 +149,26 @@ class _Evidence:
                 f"{MOST_SENSITIVITY}): the results say too little about the length at which "
                 "success falls. `stress` refits under wider and narrower priors."
             )
+        long, short = self.ends
+        if self.minutes.upper * short.last > self.minutes.lower * long.last:
+            return (
+                "The interval spans more doublings than the suite's tasks do, so the results do "
+                "not locate this horizon, and the prior sets how far the interval runs."
+            )
         return None
 
     def _slope_misfit(self) -> str | None:
         if (misfit := self.record.misfit) is None:
             return None
         p_value, flatter = misfit.p_value, misfit.flatter
-        change, longer = "A slope of its own would", misfit.own_is_longer(self.reliability)
-        if self.record.own_slope:
-            change, longer = "It has its own slope in this fit; the shared one would", not longer
+        longer = misfit.own_is_longer(self.reliability)
+        change = "A free slope of its own would probably make"
+        if misfit.absorbed:
+            change = "This fit gives it a slope of its own, which probably makes"
         return (
             f"Its success falls {'more slowly' if flatter else 'faster'} with length than the "
             f"shared slope says (p {'< 0.001' if p_value < 0.001 else f'= {p_value:.3f}'}). "
-            f"{change} probably make this horizon {'longer' if longer else 'shorter'}. "
+            f"{change} this horizon {'longer' if longer else 'shorter'}. "
             "`stress` shows by how much."
         )
 

@@ -44,9 +44,7 @@ class Residuals:
         return np.average(self.runs == 0, axis=1, weights=self.uncertainty)
 
     def p_flatter(self) -> np.ndarray:
-        """Near 1 where success falls more slowly than the shared slope says, near 0 if faster."""
-        if "log_slope" in self.fit.posterior:
-            return np.mean(self.fit.curves.slope < 1, axis=0)
+        """Near 1 where success falls more slowly than the fit says, and near 0 where faster."""
         return special.ndtr(self._tilt())
 
     def _tilt(self) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayes_horizon.analysis.baselines import shared_slope_fits
 from bayes_horizon.analysis.logistic import crossing, point_fits
-from bayes_horizon.data.dataset import Dataset
+from bayes_horizon.fitting import Fit
 
 MISFIT_LEVEL = 0.01
 
@@ -16,6 +16,7 @@ class Misfit(NamedTuple):
 
     p_value: float  # two-sided
     flatter: bool
+    absorbed: bool  # the fit has given the agent all the slope that its results ask for
     own: np.ndarray
     shared: np.ndarray
 
@@ -23,13 +24,21 @@ class Misfit(NamedTuple):
         return bool(crossing(self.own, reliability) > crossing(self.shared, reliability))
 
 
-def misfits(data: Dataset, p_flatter: np.ndarray) -> dict[str, Misfit]:
-    p_value = 2 * np.minimum(p_flatter, 1 - p_flatter)
+def misfits(fit: Fit, in_residuals: np.ndarray) -> dict[str, Misfit]:
+    """A misfit shows in the residuals, or in the agent's fitted slope if the model has one."""
+    data, slope = fit.data, fit.curves.slope
+    absorbed = _two_sided(in_residuals) >= MISFIT_LEVEL
+    p_flatter = np.where(absorbed, np.mean(1 + np.sign(1 - slope), axis=0) / 2, in_residuals)
+    p_value = _two_sided(p_flatter)
     flagged = p_value < MISFIT_LEVEL
     if not flagged.any():
         return {}
     agents = data.agents.index[flagged]
     own = point_fits(data.where(data.cells["agent"].isin(agents))).to_numpy()
     shared = shared_slope_fits(data).to_numpy()[flagged]
-    found = map(Misfit, p_value[flagged], p_flatter[flagged] > 0.5, own, shared)
+    found = map(Misfit, p_value[flagged], p_flatter[flagged] > 0.5, absorbed[flagged], own, shared)
     return dict(zip(agents, found, strict=True))
+
+
+def _two_sided(p: np.ndarray) -> np.ndarray:
+    return 2 * np.minimum(p, 1 - p)
