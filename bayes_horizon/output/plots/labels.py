@@ -49,6 +49,8 @@ class Labels(Artist):
         for text, centre in zip(self._texts, centres, strict=False):
             size = np.add(text.get_window_extent(renderer).size, point)
             taken = np.vstack([dots, strokes, boxes])
+            apart = np.abs(centres - centre).max(axis=1) > 3 * point
+            barriers = np.vstack([dots[apart], boxes])  # which a leader line may not cross
             for anchor, side, box, distance in _places(centre, size, point):
                 if not _inside(box, self.axes.bbox) or _hits(box, taken):
                     continue
@@ -56,7 +58,7 @@ class Labels(Artist):
                 if np.sum(gaps < _CLEARANCE) > (distance < _CLEARANCE):
                     continue  # it would seem to name another point
                 leader = np.tile(np.linspace(centre, anchor, 15), 2)
-                if any(_hits(step, boxes) for step in leader):
+                if any(_hits(step, barriers) for step in leader):
                     continue
                 if distance > _DISTANCES[0]:
                     self._lead(renderer, centre, anchor)
