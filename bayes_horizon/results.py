@@ -40,7 +40,7 @@ class Interval(Record):
     @classmethod
     def of(cls, draws: ArrayLike, probability: float = 0.95) -> Self:
         require_probability(probability, "The interval")
-        tail = (1 - probability) / 2
+        tail = round((1 - probability) / 2, 12)  # so that 0.95 gives the 0.025 quantile exactly
         median, lower, upper = quantiles(np.ravel(draws), [0.5, tail, 1 - tail])
         return cls(median=median, lower=lower, upper=upper)
 

@@ -73,7 +73,9 @@ def held_out(names, sources, seeds, executor):
         for seed in seeds:
             own = [rates for key, rates in found.items() if key[:2] == (source, seed)]
             rates = pd.DataFrame({name: column for each in own for name, column in each.items()})
-            rates = rates.assign(**{n: rates[n.split("|")].mean(axis=1, skipna=False) for n in names})
+            rates = rates.assign(
+                **{n: rates[n.split("|")].mean(axis=1, skipna=False) for n in names}
+            )
             for score in score_predictions(real_data(source), rates).scores:
                 gap = score.versus.get("classic")
                 rows.append((source, score.method, score.log_loss.value, gap and gap.log_loss.se))

@@ -23,11 +23,17 @@ class Diagnostics(Record):
     divergences: int
     sampling_seconds: float
     draws: int
+    transitions: int  # more than the draws, where a retry was thinned
     retried: bool = False
 
     @classmethod
     def of(
-        cls, posterior: xr.Dataset, horizons: np.ndarray, divergences: int, seconds: float
+        cls,
+        posterior: xr.Dataset,
+        horizons: np.ndarray,
+        divergences: int,
+        transitions: int,
+        seconds: float,
     ) -> Self:
         """`horizons` are logarithms, as (chain, draw, …)."""
         horizon_ess, horizon_rhat = _mixing(horizons)
@@ -45,6 +51,7 @@ class Diagnostics(Record):
             divergences=divergences,
             sampling_seconds=seconds,
             draws=horizons.shape[0] * horizons.shape[1],
+            transitions=transitions,
         )._judged()
 
     def including(self, horizons: np.ndarray) -> Self:
@@ -52,6 +59,10 @@ class Diagnostics(Record):
         ess, rhat = _mixing(horizons)
         worst = {"min_ess": min(self.min_ess, ess), "max_rhat": max(self.max_rhat, rhat)}
         return self.model_copy(update=worst)._judged()
+
+    @property
+    def diverged_often(self) -> bool:
+        return self.divergences > MOST_DIVERGENT_SHARE * self.transitions
 
     def shortfalls(self) -> list[str]:
         ess = min(self.min_ess, self.min_parameter_ess)
@@ -62,8 +73,8 @@ class Diagnostics(Record):
                 f"there are {ess:.0f} effective draws, under {FEWEST_EFFECTIVE_DRAWS}",
             ),
             (
-                self.divergences > MOST_DIVERGENT_SHARE * self.draws,
-                f"{self.divergences} of {self.draws:,} transitions diverged",
+                self.diverged_often,
+                f"{self.divergences} of {self.transitions:,} transitions diverged",
             ),
         ]
         return [message for failed, message in checks if failed]

@@ -27,10 +27,15 @@ def labelled(layout: Layout, parameters: np.ndarray) -> xr.Dataset:
     )
 
 
-def cell_rates(design: Design, posterior: xr.Dataset) -> np.ndarray:
-    """The mean success rate of each row of `data.counts`, as (chain, draw, cell). It is large."""
+def cell_rates(
+    design: Design, posterior: xr.Dataset, cells: tuple[np.ndarray, np.ndarray] | None = None
+) -> np.ndarray:
+    """Mean success rates, as (chain, draw, cell). It is large, so thin the draws first.
+
+    `cells` are positions of agents and tasks: by default, those of the rows of `data.counts`.
+    """
     values = {str(name): variable.to_numpy() for name, variable in posterior.items()}
-    agent, task = design.cells
+    agent, task = cells or design.cells
     log_odds = values["ability"][..., agent] - values["difficulty"][..., task]
     if "log_slope" in values:
         log_odds -= np.expm1(values["log_slope"])[..., agent] * _trend(design, values)[..., task]

@@ -22,7 +22,7 @@ from bayes_horizon.results import Progress
 
 _MOST_STORED_VALUES = 5e8
 _COMFORTABLE_VALUES = 3e7
-_EFFECTIVE_DRAWS_WANTED = 2000  # R-hat falls under its limit only well past 400
+_EFFECTIVE_DRAWS_WANTED = 1600  # R-hat falls under its limit only well past 400
 
 
 class Inference(NamedTuple):
@@ -58,12 +58,13 @@ def _more_careful(layout: Layout, settings: Sampler, found: Diagnostics) -> tupl
     """As long as the shortfall asks and memory allows, thinned to twice the draws at most."""
     wanted = _EFFECTIVE_DRAWS_WANTED / max(min(found.min_ess, found.min_parameter_ess), 1)
     room = _COMFORTABLE_VALUES / (layout.size * settings.chains * settings.draws)
-    times = int(np.clip(min(wanted, room), 2, 16))
+    times = int(np.clip(min(np.ceil(wanted), room), 2, 16))
     thinning = (times + 1) // 2
+    accept = 0.99 if found.diverged_often else 0.95 if found.divergences else 0.85
     changes = {
         "tune": 2 * settings.tune,
         "draws": times * settings.draws,
-        "target_accept": max(settings.target_accept, 0.98 if found.divergences else 0.85),
+        "target_accept": max(settings.target_accept, accept),
     }
     return settings.model_copy(update=changes), thinning
 
@@ -90,7 +91,8 @@ def _attempt(
     horizons = np.hstack([curves.log2_horizons(level) for level in RELIABILITIES])
     by_chain = horizons.reshape(*diverged.shape, -1)
     divergences = int(stats["diverging"].sum())
-    return Inference(posterior, stats, Diagnostics.of(posterior, by_chain, divergences, seconds))
+    found = Diagnostics.of(posterior, by_chain, divergences, parameters[..., 0].size, seconds)
+    return Inference(posterior, stats, found)
 
 
 def _timed(result: Inference, earlier_seconds: float, retried: bool = False) -> Inference:

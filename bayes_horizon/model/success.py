@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import xarray as xr
@@ -69,9 +69,10 @@ class SuccessCurves:
     def take(self, draws: np.ndarray | slice) -> Self:
         """The same curves in some of the draws."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return replace(
-            self, **{name: v[draws] for name, v in values.items() if isinstance(v, np.ndarray)}
-        )
+        arrays: dict[str, Any] = {
+            k: v[draws] for k, v in values.items() if isinstance(v, np.ndarray)
+        }
+        return replace(self, **arrays)
 
     def typical(self) -> Self:
         """The curves on a task whose random effects are all zero."""
@@ -129,8 +130,9 @@ class SuccessCurves:
 
     def _grid(self) -> np.ndarray:
         """Covers every length at which a curve is not straight, and includes its corners."""
-        ends = [self.times.expected.min(), self.times.expected.max()]
-        return np.unique(np.concatenate([np.arange(*ends, _GRID_SPACING), ends, self.knots]))
+        low, high = self.times.expected.min(), self.times.expected.max()
+        inside = np.arange(np.ceil(low), high, _GRID_SPACING)
+        return np.unique(np.concatenate([[low, high], inside, self.knots]))
 
     def _margin_needed(self, x: np.ndarray, level: np.ndarray) -> np.ndarray:
         """The margin that gives the success rate `level`: solved at a few lengths, interpolated."""

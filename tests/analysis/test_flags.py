@@ -28,6 +28,7 @@ CONVERGED = Diagnostics(
     divergences=0,
     sampling_seconds=0,
     draws=DRAWS,
+    transitions=DRAWS,
 )
 
 

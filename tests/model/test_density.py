@@ -41,7 +41,7 @@ CASES = {
     "300 runs": (PLAIN, replace(WORLD, runs=300), bh.load_spec("slopes")),
     "one agent": (PLAIN[:1], WORLD, bh.load_spec()),
     "no families": (PLAIN, replace(WORLD, families=9), bh.load_spec()),
-    "one agent and no families": (PLAIN[:1], replace(WORLD, families=9), bh.load_spec()),
+    "one agent and no families": (PLAIN[:1], replace(WORLD, families=9), bh.load_spec("line")),
 }
 
 

@@ -89,5 +89,5 @@ def _usable(found: Diagnostics) -> bool:
     return (
         found.max_rhat <= _MOST_RHAT
         and found.min_ess >= _FEWEST_EFFECTIVE_DRAWS
-        and found.divergences <= _MOST_DIVERGENT_SHARE * found.draws
+        and found.divergences <= _MOST_DIVERGENT_SHARE * found.transitions
     )

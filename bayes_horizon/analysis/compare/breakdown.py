@@ -14,12 +14,13 @@ from bayes_horizon.analysis.compare.conditions import assumptions, retimed_tasks
 from bayes_horizon.analysis.compare.matching import Match
 from bayes_horizon.analysis.compare.records import Cause, Change, Step
 from bayes_horizon.analysis.ratios import from_log2
+from bayes_horizon.analysis.refits import run_refits
 from bayes_horizon.data.dataset import Dataset
 from bayes_horizon.errors import listed
 from bayes_horizon.fitting import Fit
 from bayes_horizon.model.diagnostics import Diagnostics
 from bayes_horizon.model.spec import Spec
-from bayes_horizon.parallel import Failure, run_jobs
+from bayes_horizon.parallel import Failure
 from bayes_horizon.results import Note, Progress, quantiles
 
 _FEWEST_SHARED_TASKS = 5
@@ -84,7 +85,7 @@ def break_down(
     known = {start.key: Estimate.of(first, reliability), end.key: Estimate.of(second, reliability)}
     wanted = {stage.key: stage for stage in route.values() if stage.key not in known}
     jobs = [partial(_refit, stage, first.seed, reliability) for stage in wanted.values()]
-    refits = run_jobs(jobs, executor, progress, "Refitting on the shared tasks") if jobs else []
+    refits = run_refits(jobs, executor, progress, "Refitting on the shared tasks") if jobs else []
 
     notes = []
     for key, refit in zip(wanted, refits, strict=True):

@@ -1,25 +1,12 @@
 """Results that have not been run yet, simulated once in each posterior draw."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
 from bayes_horizon.fitting import Fit
-from bayes_horizon.model.design import Design
 from bayes_horizon.model.draws import cell_rates
-
-
-@dataclass(frozen=True, eq=False)
-class _OneAgent(Design):
-    """The same design, whose cells are one agent on every task, whether it ran it or not."""
-
-    agent: int
-
-    @property
-    def cells(self) -> tuple[np.ndarray, np.ndarray]:
-        return np.full(len(self.tasks), self.agent), np.arange(len(self.tasks))
 
 
 def more_runs(fit: Fit, agent: int, runs: int, rng: np.random.Generator) -> np.ndarray:
@@ -27,12 +14,13 @@ def more_runs(fit: Fit, agent: int, runs: int, rng: np.random.Generator) -> np.n
 
     Runs on one task share a rate, so new ones tend to repeat the old, and tell less.
     """
-    design, counts = _OneAgent(fit.data, fit.spec, agent), fit.data.counts
+    design, counts = fit.design, fit.data.counts
     own = counts[counts["agent"] == design.agents.names[agent]].set_index("task_id")
     passed, tried = (
         own[["n_successes", "n_runs"]].reindex(design.tasks.names, fill_value=0).T.values
     )
-    mean = cell_rates(design, fit.posterior).reshape(-1, len(design.tasks))
+    every_task = np.full(len(design.tasks), agent), np.arange(len(design.tasks))
+    mean = cell_rates(design, fit.posterior, every_task).reshape(-1, len(design.tasks))
     return _successes(mean, _draws(fit, "rho")[:, None], runs, rng, passed, tried - passed)
 
 

@@ -1,0 +1,122 @@
+"""The product beside the plain PyMC model, in one run. Run nothing else meanwhile.
+
+python -m benchmarks.speed [--huge] [--no-plain]
+"""
+
+import argparse
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import timeit
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import bayes_horizon as bh
+from bayes_horizon.model.design import Design
+from bayes_horizon.model.guide import guided_density
+from bayes_horizon.model.layout import Layout
+from bayes_horizon.output.spreadsheet import csv_text
+from benchmarks.common import REAL, real_data, real_path
+
+SIZES = {1: (26, 228), 10: (80, 750), 100: (260, 2280)}
+STAGES = ["import", "read", "compile", "sample", "summarise", "write"]
+# A child starts with its parent's peak memory, so a small process stands between the two.
+METER = (
+    "import resource, subprocess, sys; status = subprocess.run(sys.argv[1:]).returncode; "
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr); "
+    "sys.exit(status)"
+)
+
+
+def measured(*arguments):
+    """A Python process's JSON output, with its wall time and peak memory."""
+    start = time.perf_counter()
+    command = [sys.executable, "-c", METER, sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+    cost = {"wall": time.perf_counter() - start, "MiB": int(done.stderr.split()[-1]) / 1024}
+    return json.loads(done.stdout) | cost
+
+
+def command(*arguments, repeats=3):
+    runs = [measured("-m", "bayes_horizon", *arguments, "--json") for _ in range(repeats)]
+    return sorted(runs, key=lambda run: run["wall"])[repeats // 2]
+
+
+def simulated(times, folder):
+    agents, tasks = SIZES[times]
+    data = bh.simulate(bh.lineage(agents), bh.World(families=tasks // 3, tasks=tasks)).data
+    path = folder / f"{times}.csv"
+    path.write_text(csv_text(data.counts))
+    return path
+
+
+def seconds_to_stop(source, folder):
+    """From Ctrl-C, sent while it samples, to the process's end."""
+    fit = [sys.executable, "-m", "bayes_horizon", "fit", source, "-o", folder]
+    with subprocess.Popen(fit, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if "Sampling" in line)
+        time.sleep(3)
+        start = time.perf_counter()
+        process.send_signal(signal.SIGINT)
+        process.wait()
+    return time.perf_counter() - start
+
+
+def gradient_microseconds(data):
+    layout = Layout(Design(data, bh.load_spec()))
+    density, point = guided_density(layout), np.zeros(layout.size)
+    return 1e4 * min(timeit.repeat(lambda: density.value_and_gradient(point), number=100))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--huge", action="store_true", help="add 100 times METR's cells")
+    parser.add_argument("--no-plain", action="store_true", help="skip the plain model's minutes")
+    asked, metr = parser.parse_args(), real_path("metr-1.1")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        os.environ["BAYES_HORIZON_CACHE"] = str(folder / "cache")
+        fit = ["fit", metr, "-o", folder / "out", "--since", "2023-01-01"]
+        commands = {
+            "fit --no-report, cold cache": command(*fit, "--no-report", repeats=1),
+            "fit --no-report": command(*fit, "--no-report"),
+            "fit": command(*fit),
+            "classic": command("classic", metr),
+            "forecast": command("forecast", folder / "out"),
+            "stress": command("stress", folder / "out", repeats=1),
+        }
+        if not asked.no_plain:
+            commands["plain model"] = measured(Path(__file__).with_name("plain_model.py"), metr)
+        print(pd.DataFrame(commands).T[["wall", "MiB"]].astype(float).round(1), "\n")
+        if plain := commands.get("plain model"):
+            warm = commands["fit --no-report"]
+            ours, theirs = (
+                r["min_ess"] / r["sampling_seconds"] for r in (warm["diagnostics"], plain)
+            )
+            print(
+                f"Effective draws a second: {ours:.0f} against {theirs:.1f}, {ours / theirs:.0f}×"
+            )
+            print(f"Whole command: {plain['wall'] / warm['wall']:.1f}× faster\n")
+
+        sources = {name: real_path(name) for name in REAL} | {
+            f"simulated {n}×": simulated(n, folder) for n in [1, 10] + [100] * asked.huge
+        }
+        runs = [measured("-m", "benchmarks.stages", source) for source in sources.values()]
+        table = pd.DataFrame(runs, list(sources))
+        table["ess/s"] = table["min_ess"] / table["sampling_seconds"]
+        rest = ["wall", "MiB", "min_ess", "ess/s", "steps", "max_rhat", "divergences", "retried"]
+        print(table[STAGES + rest].round(3).to_string())
+        print(f"\nCtrl-C to exit: {seconds_to_stop(sources['simulated 10×'], folder):.2f} s")
+        print(f"One gradient on METR's data: {gradient_microseconds(real_data('metr-1.1')):.0f} µs")
+
+
+if __name__ == "__main__":
+    main()

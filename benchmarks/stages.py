@@ -1,0 +1,42 @@
+"""One fit in a fresh process, timed stage by stage. `speed.py` runs it, and reads its JSON."""
+
+import json
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+seconds = {}
+
+
+@contextmanager
+def stage(name):
+    start = time.perf_counter()
+    yield
+    seconds[name] = time.perf_counter() - start
+
+
+def main(source):
+    with stage("import"):
+        import bayes_horizon as bh
+        import bayes_horizon.model.inference
+        from bayes_horizon.model.kernel.cache import load_kernel
+        from bayes_horizon.output.folder import write_fit
+    with stage("read"):
+        data = bh.read(source)
+    with stage("compile"):
+        load_kernel()
+    with stage("summarise"):
+        fit = bh.fit(data)
+        summary = bh.summarise(fit)
+    seconds["sample"] = fit.diagnostics.sampling_seconds
+    seconds["summarise"] -= seconds["sample"]
+    with stage("write"), tempfile.TemporaryDirectory() as folder:
+        write_fit(Path(folder), fit, summary, None)
+    steps = float(fit.trace["sample_stats"]["n_steps"].mean())
+    print(json.dumps(seconds | fit.diagnostics.model_dump() | {"steps": steps}))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,38 @@
+"""A small run of the calibration benchmark, and the proof that it can fail."""
+
+from dataclasses import replace
+
+import pytest
+
+import bayes_horizon as bh
+from bayes_horizon.model.layout import Layout
+from benchmarks import calibration
+
+SMALL = bh.World(families=6, tasks=14)
+FALSE_ALARM = 0.001
+
+
+@pytest.fixture(scope="module")
+def jobs():
+    return list(calibration.jobs("plain", bh.load_spec(), 50, SMALL).values())
+
+
+def least_p(jobs):
+    found = calibration.p_values(job() for job in jobs)
+    return found.min() * len(found)
+
+
+def test_ranks_are_uniform(jobs):
+    assert least_p(jobs) > FALSE_ALARM
+
+
+def test_a_likelihood_that_counts_each_run_twice_is_caught(jobs, monkeypatch):
+    honest = Layout._outcomes
+
+    def doubled(layout):
+        data = layout.design.data
+        twice = data.cells.assign(**2 * data.cells[["n_successes", "n_runs"]])
+        return honest(Layout(replace(layout.design, data=replace(data, cells=twice))))
+
+    monkeypatch.setattr(Layout, "_outcomes", doubled)
+    assert least_p(jobs[:30]) < FALSE_ALARM

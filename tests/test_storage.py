@@ -1,0 +1,57 @@
+import json
+
+import arviz as az
+import pandas as pd
+import pytest
+import xarray as xr
+
+import bayes_horizon as bh
+
+
+@pytest.fixture
+def saved(small_fit, tmp_path):
+    small_fit.save(tmp_path / "posterior.nc")
+    return tmp_path / "posterior.nc"
+
+
+def test_a_saved_fit_comes_back_whole(small_fit, saved):
+    loaded = bh.load(saved)
+    pd.testing.assert_frame_equal(loaded.data.cells, small_fit.data.cells)
+    assert loaded.posterior.equals(small_fit.posterior)
+    assert (loaded.spec, loaded.diagnostics) == (small_fit.spec, small_fit.diagnostics)
+    assert (loaded.provenance, loaded.identity) == (small_fit.provenance, small_fit.identity)
+
+
+def test_plain_arviz_opens_it(saved):
+    tree = az.from_netcdf(saved)
+    assert az.summary(tree, var_names="kappa")["ess_bulk"].item() > 400
+    assert tree.attrs["format"] == 1
+    assert "nutpie" in json.loads(tree.attrs["versions"])
+
+
+def test_an_interrupted_save_leaves_the_earlier_file(small_fit, saved, monkeypatch):
+    def cut_off(tree, path, **options):
+        path.write_bytes(b"half")
+        raise KeyboardInterrupt
+
+    before = saved.read_bytes()
+    monkeypatch.setattr(xr.DataTree, "to_netcdf", cut_off)
+    with pytest.raises(KeyboardInterrupt):
+        small_fit.save(saved)
+    assert saved.read_bytes() == before
+    assert list(saved.parent.iterdir()) == [saved]
+
+
+@pytest.mark.parametrize("kept", [0, 100, 100_000])
+def test_a_cut_off_file_is_refused(saved, kept):
+    saved.write_bytes(saved.read_bytes()[:kept])
+    with pytest.raises(bh.InputError, match="damaged or cut off"):
+        bh.load(saved)
+
+
+def test_a_later_format_asks_for_an_upgrade(small_fit, saved):
+    tree = small_fit.trace.copy()
+    tree.attrs["format"] = 2
+    tree.to_netcdf(saved, engine="h5netcdf")
+    with pytest.raises(bh.InputError, match="Upgrade"):
+        bh.load(saved)
