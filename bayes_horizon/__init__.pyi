@@ -1,5 +1,5 @@
-from .analysis.check import check as check
 from .analysis.cheating import cheating_curve as cheating_curve
+from .analysis.check import check as check
 from .analysis.classic import classic as classic
 from .analysis.compare import compare as compare
 from .analysis.explain import explain as explain
@@ -14,8 +14,8 @@ from .analysis.horizons import success_probability as success_probability
 from .analysis.horizons import typical_task_horizons as typical_task_horizons
 from .analysis.payoff import payoff as payoff
 from .analysis.plan import plan as plan
-from .analysis.stress import stress as stress
 from .analysis.scaffolds import scaffolds as scaffolds
+from .analysis.stress import stress as stress
 from .analysis.summary import Summary as Summary
 from .analysis.summary import summarise as summarise
 from .analysis.summary import summary as summary

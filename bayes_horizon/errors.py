@@ -1,6 +1,6 @@
 """The error that bad input raises."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 
@@ -16,6 +16,11 @@ def nearest(name: str, known: Iterable[str]) -> str:
     if close:
         return f"Did you mean {' or '.join(map(repr, close))}?"
     return f"Choose from {listed(names)}."
+
+
+def require_known(name: str, known: Collection[str], kind: str, where: str = "This fit") -> None:
+    if name not in known:
+        raise InputError(f"{where} has no {kind} {name!r}. {nearest(name, known)}")
 
 
 def listed(names: Iterable[object], most: int = 8) -> str:

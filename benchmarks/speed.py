@@ -61,6 +61,7 @@ def simulated(times, folder):
 def seconds_to_stop(source, folder):
     """From Ctrl-C, sent while it samples, to the process's end."""
     fit = [sys.executable, "-m", "bayes_horizon", "fit", source, "-o", folder]
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     with subprocess.Popen(fit, stderr=subprocess.PIPE, text=True) as process:
         next(line for line in process.stderr if "Sampling" in line)
         time.sleep(3)

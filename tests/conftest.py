@@ -16,9 +16,9 @@ settings.load_profile("seeded")
 def real_data():
     """The folder of other people's data, which is never part of this project."""
     beside = Path(__file__).parents[2] / "shared" / "data"
-    folder = Path(os.environ.get("BAYES_HORIZON_DATA", beside))
+    folder = Path(os.environ.get("DATA", beside))
     if not folder.is_dir():
-        pytest.skip("the real data is absent: set BAYES_HORIZON_DATA to its folder")
+        pytest.skip("the real data is absent: set DATA to its folder")
     return folder
 
 

@@ -60,7 +60,9 @@ def test_no_jobs_give_no_results():
 def test_ctrl_c_quietly_stops_a_script_without_a_main_guard(tmp_path, moment):
     script = tmp_path / "script.py"
     script.write_text(
-        "import multiprocessing, time\n"
+        "import multiprocessing, signal, time\n"
+        # A shell's background job inherits an ignored Ctrl-C.
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "from bayes_horizon.parallel import executor_for, run_jobs\n"
         "def job():\n"
         "    print('working', flush=True)\n"

@@ -17,8 +17,8 @@ def caveats(fit: Fit, diagnostics: Diagnostics | None = None) -> tuple[Note, ...
         notes.append(Note(code="not_converged", message=message))
     elif diagnostics.divergences:
         message = (
-            f"{diagnostics.divergences} of {diagnostics.transitions:,} transitions diverged. That is too "
-            "few to move an interval, but the far tails may be under-explored."
+            f"{diagnostics.divergences} of {diagnostics.transitions:,} transitions diverged. "
+            "That is too few to move an interval, but the far tails may be under-explored."
         )
         notes.append(Note(code="divergences", message=message))
     if fit.data.simulated:

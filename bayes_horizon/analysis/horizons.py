@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import xarray as xr
 
-from bayes_horizon.errors import require_probability
+from bayes_horizon.errors import InputError, require_probability
 from bayes_horizon.fitting import Fit
 from bayes_horizon.model.success import SuccessCurves
 from bayes_horizon.units import parse_minutes
@@ -22,6 +22,11 @@ def horizons(fit: Fit, reliability: float = 0.5) -> xr.DataArray:
 
 def typical_task_horizons(fit: Fit, reliability: float = 0.5) -> xr.DataArray:
     """The same for a task whose random effects are all zero. It is not comparable with METR's."""
+    if not fit.design.has_task_effects:
+        raise InputError(
+            "There is no typical-task horizon: no two agents share a task, so a task's own effect "
+            "cannot be told from one agent's luck on it. Fit more agents, or do not ask for it."
+        )
     return _in_minutes(_log2(fit, fit.curves.typical(), reliability), "typical_task_horizon")
 
 

@@ -11,7 +11,7 @@ from bayes_horizon.analysis.caveats import caveats
 from bayes_horizon.analysis.flags import assess
 from bayes_horizon.analysis.horizons import minutes_of
 from bayes_horizon.analysis.scope import Length
-from bayes_horizon.errors import InputError, nearest, require_probability
+from bayes_horizon.errors import InputError, require_known, require_probability
 from bayes_horizon.fitting import Fit
 from bayes_horizon.results import Interval, Note, Record, Result, quantiles
 from bayes_horizon.units import format_minutes, format_probability, parse_minutes
@@ -147,8 +147,7 @@ def _chosen(fit: Fit, agent: str | None) -> str:
     names = fit.design.agents.names
     if agent is None:
         return names[quantiles(fit.curves.log2_horizons(0.5), 0.5).argmax()]
-    if agent not in names:
-        raise InputError(f"No agent of this fit is called {agent!r}. {nearest(agent, names)}")
+    require_known(agent, names, "agent")
     return agent
 
 

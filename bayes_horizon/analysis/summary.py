@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_horizon.analysis.caveats import caveats
-from bayes_horizon.analysis.flags import Assessment, assess
+from bayes_horizon.analysis.flags import Assessment, assess, frontier_notes
 from bayes_horizon.analysis.horizons import log2_horizons, typical_task_horizons
 from bayes_horizon.analysis.scope import Date, Length
 from bayes_horizon.analysis.trend import Trend, trend
@@ -74,6 +74,8 @@ def summarise(
     for level in sorted(set(levels) - set(RELIABILITIES)):
         diagnostics = diagnostics.including(log2_horizons(fit, level).to_numpy())
     growth = trend(fit, since, trend_limit=trend_limit, interval=interval)
+    at_50 = [row for row in rows if row.reliability == 0.5] or assess(fit).values()
+    growth = growth.model_copy(update={"notes": (*growth.notes, *frontier_notes(growth, at_50))})
     return Summary(
         provenance=fit.provenance,
         interval=interval,

@@ -11,6 +11,7 @@ Seed = Annotated[int, Option(min=0, max=2**63 - 1, help="The same seed gives the
 Width = Annotated[
     float, Option("--interval", metavar="P", help="The probability that an interval holds.")
 ]
+Reliability = Annotated[float, Option(metavar="Q", help="The horizon's success rate.")]
 Reliabilities = Annotated[
     list[float] | None,
     Option("--reliability", metavar="Q", help="A success rate; repeat it. Default: 0.5 and 0.8."),

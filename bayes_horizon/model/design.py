@@ -152,6 +152,10 @@ class Design:
         return [effect for effect, present in candidates if present]
 
     @property
+    def has_task_effects(self) -> bool:
+        return "task_scale" in self.scalars
+
+    @property
     def df(self) -> float:
         """The degrees of freedom of family and task effects."""
         return self._df(self.spec.structure.tails)

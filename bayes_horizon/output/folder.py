@@ -39,12 +39,8 @@ def write_fit(
 
 
 def store_result(folder: Path, fit: Fit, result: Result) -> None:
-    """Keep the latest result of its kind, marked with its fit, and add it to that fit's report."""
+    """Keep the latest result of its kind, marked with the fit that it belongs to."""
     write_text(folder_of(folder) / _file_name(type(result)), _kept(fit, result))
-    if (folder_of(folder) / REPORT).is_file() and stored_result(folder, fit, Summary):
-        from bayes_horizon.output.report.page import Page, stored_results  # slow to import
-
-        write_text(folder_of(folder) / REPORT, Page.of(fit, stored_results(folder, fit)).html())
 
 
 def stored_result[R: Result](folder: Path, fit: Fit, kind: type[R]) -> R | None:

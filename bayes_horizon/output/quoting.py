@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from bayes_horizon.analysis.classic import Estimate
 from bayes_horizon.analysis.flags import Assessment
 from bayes_horizon.analysis.summary import Summary
-from bayes_horizon.errors import InputError, nearest
+from bayes_horizon.errors import InputError, require_known
 from bayes_horizon.output.document import Block, Cell, Paragraph, percent, spanned
 from bayes_horizon.results import Interval
 from bayes_horizon.units import format_minutes
@@ -63,10 +63,8 @@ def flag_legend(horizons: Iterable[Assessment]) -> list[Block]:
 
 def quote(summary: Summary, agent: str, reliability: float = 0.5) -> str:
     """One sentence on an agent's horizon that names all it rests on, and is safe to quote."""
+    require_known(agent, [row.agent for row in summary.horizons], "agent")
     rows = {row.reliability: row for row in summary.horizons if row.agent == agent}
-    if not rows:
-        known = (row.agent for row in summary.horizons)
-        raise InputError(f"No agent is called {agent!r}. {nearest(agent, known)}")
     if reliability not in rows:
         raise InputError(
             f"This summary has no horizons at a reliability of {reliability:g}. "
@@ -84,7 +82,7 @@ def quote(summary: Summary, agent: str, reliability: float = 0.5) -> str:
     doubts = ", and ".join(FLAG_MEANINGS[flag] for flag in row.flags)
     return (
         f"{'' if summary.diagnostics.converged else 'NOT CONVERGED, do not quote: '}"
-        f"On {f'the suite "{basis.suite}"' if basis.suite else 'an unnamed suite'}, {agent} has a "
-        f"{percent(reliability)} time horizon of {leading(row)} of human expert time "
+        f"On {f'the suite "{basis.suite}"' if basis.suite else 'an unnamed suite'}, the "
+        f"{percent(reliability)} time horizon of {agent} is {leading(row)} of human expert time "
         f"({'; '.join(rests_on)}){f', but {doubts}' if doubts else ''}."
     )

@@ -208,7 +208,7 @@ def test_the_quote_names_what_the_number_rests_on():
     assert "too few long tasks" in bounded
     unsure = replace(fit, diagnostics=CONVERGED.model_copy(update={"converged": False}))
     assert bh.quote(bh.summarise(unsure), "a0").startswith("NOT CONVERGED")
-    with pytest.raises(bh.InputError, match="No agent is called 'b'"):
+    with pytest.raises(bh.InputError, match="has no agent 'b'"):
         bh.quote(summary, "b")
     with pytest.raises(bh.InputError, match=r"Choose from 0\.5, 0\.8"):
         bh.quote(summary, "a0", 0.9)

@@ -47,7 +47,9 @@ def test_an_agent_that_failed_everything(old_metr_fit):
 
 def test_an_added_agent_that_passes_everything_ranks_first_with_a_bound(metr_fit):
     data = metr_fit.data
-    summary = bh.summarise(quick_fit(joined(data, data.cells, steady(data, "perfect", 10))))
+    perfect = steady(data, "perfect", 10).assign(release_date="2026-06-01")
+    summary = bh.summarise(quick_fit(joined(data, data.cells, perfect)))
+    assert "prior_driven_trend" in [note.code for note in summary.notes]
     first = json.loads(summary.to_json(), parse_constant=pytest.fail)["horizons"][0]
     assert first["agent"] == "perfect"
     assert first["flags"] == ["saturated", "prior_driven"]

@@ -6,15 +6,10 @@ from itertools import product
 import pandas as pd
 
 from bayes_horizon.data.notes import counted
-from bayes_horizon.errors import InputError, listed, nearest
+from bayes_horizon.errors import InputError, listed
 from bayes_horizon.results import Note
 
 type Match = tuple[str, str]
-
-
-def require_agent(name: str, agents: pd.Index, where: str = "the fit") -> None:
-    if name not in agents:
-        raise InputError(f"--agents: {where} has no agent {name!r}. {nearest(name, agents)}")
 
 
 def described(agents: pd.DataFrame, side: pd.DataFrame | None) -> pd.DataFrame:

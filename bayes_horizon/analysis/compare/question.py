@@ -17,7 +17,7 @@ from bayes_horizon.analysis.horizons import log2_horizons
 from bayes_horizon.analysis.ratios import carried_flags, flag_notes, from_log2, log2_ratio
 from bayes_horizon.data.side_tables import read_agents
 from bayes_horizon.data.sources import Source
-from bayes_horizon.errors import InputError, require_probability
+from bayes_horizon.errors import InputError, require_known, require_probability
 from bayes_horizon.fitting import Fit
 from bayes_horizon.results import Interval, Note, Progress, no_progress
 
@@ -75,7 +75,7 @@ def compare(
 
 def _within(fit: Fit, agents: Sequence[str] | None, level: float, interval: float) -> Comparison:
     for name in agents or ():
-        matching.require_agent(name, fit.data.agents.index)
+        require_known(name, fit.data.agents.index, "agent")
     if agents and agents[0] == agents[1]:
         raise InputError(f"--agents names {agents[0]!r} twice. Give two agents, or a second fit.")
     if len(fit.design.agents) < 2:
@@ -108,8 +108,8 @@ def _across(
 ) -> Comparison:
     first, second = (matching.described(each.data.agents, side) for each in (fit, other))
     if agents:
-        matching.require_agent(agents[0], first.index, "the first fit")
-        matching.require_agent(agents[1], second.index, "the second fit")
+        require_known(agents[0], first.index, "agent", "The first fit")
+        require_known(agents[1], second.index, "agent", "The second fit")
         named, unmatched = [(agents[0], agents[1])], []
     else:
         named = matching.matches(first, second)

@@ -14,7 +14,7 @@ from bayes_horizon.analysis.explain.steps import (
 )
 from bayes_horizon.analysis.flags import Assessment
 from bayes_horizon.analysis.reassess import reassess
-from bayes_horizon.errors import InputError, nearest
+from bayes_horizon.errors import require_known
 from bayes_horizon.fitting import Fit
 from bayes_horizon.results import Progress, Record, Result, no_progress
 
@@ -93,8 +93,7 @@ def explain(
 
 def _chosen(asked: Sequence[str], known: list[str]) -> set[str]:
     for agent in asked:
-        if agent not in known:
-            raise InputError(f"No agent is called {agent!r}. {nearest(agent, known)}")
+        require_known(agent, known, "agent")
     return set(asked or known)
 
 

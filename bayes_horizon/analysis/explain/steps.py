@@ -33,8 +33,8 @@ ASSUMPTIONS = {
     "classic": "METR's method: a weighted logistic curve for each agent on its own.",
     "shared_slope": "All agents share one slope.",
     "equal_weights": "Every task weighs the same, whatever the size of its family.",
-    "task_effects": "Each task has a difficulty, learnt from all agents, and repeated runs are "
-    "correlated. From here on, the estimate is a posterior median.",
+    "task_effects": "Repeated runs are correlated, and a task that several agents ran has its own "
+    "difficulty. From here on, the estimate is a posterior median.",
     "family_effects": "Tasks of one family are alike. This takes the place of METR's weights.",
 } | {key: assumption for key, (_, assumption) in _STRUCTURE.items()}
 

@@ -104,7 +104,7 @@ class _Evidence:
             agent=agent,
             reliability=self.reliability,
             minutes=self.minutes,
-            bound=self._bound() if self._prior_driven() or self._outside() else None,
+            bound=self._bound() if self._one_sided() else None,
             unbounded_draws=np.sum((self.draws == 0) | np.isinf(self.draws)),
             p_beyond_suite=sum(map(self._p_beyond, self.ends)),
             tasks_past=tasks,
@@ -142,6 +142,12 @@ class _Evidence:
             return (
                 f"It {outcome} every run ({self.record.runs:,}), so the data limit its horizon "
                 "on one side only. The median and the interval's far end come from the prior."
+            )
+        if self.minutes.lower == 0 and (never := np.mean(self.draws == 0)):
+            return (
+                f"In {format_probability(never)} of the draws, lapses keep its success rate under "
+                "this reliability at every length, and the horizon is zero. Choose a lower "
+                "reliability, or a model without a lapse rate (--model line)."
             )
         if self.sensitivity > MOST_SENSITIVITY:
             return (
@@ -185,8 +191,14 @@ class _Evidence:
     def _p_beyond(self, end: End) -> float:
         return float(end.is_past(self.draws, end.last).mean())
 
-    def _outside(self) -> bool:
-        return any(end.is_past(self.minutes.median, end.last) for end in self.ends)
+    def _one_sided(self) -> bool:
+        """Whether the median says too little to lead. Inside the suite, the data hold both ends."""
+        long, short = self.ends
+        if any(end.is_past(self.minutes.median, end.last) for end in self.ends):
+            return True
+        inside = short.edge <= self.minutes.lower and self.minutes.upper <= long.edge
+        one_outcome = self.record.successes in (0, self.record.runs)
+        return one_outcome or (not inside and self._prior_driven() is not None)
 
     def _bound(self) -> Bound | None:
         """The interval's end on the side that the data hold, but never past the last task."""

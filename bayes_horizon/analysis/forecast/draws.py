@@ -73,6 +73,7 @@ def project(horizons: np.ndarray, scope: Scope, seed: int) -> Projection:
         reasons = " ".join(note.message for note in [scope.too_few(), *scope.notes()])
         remedy = "Add dated agents to the fit" + ", or give an earlier --since" * bool(scope.since)
         remedy += ", or give a longer --trend-limit" * bool(scope.over_limit)
+        remedy += ", or lower --reliability" * bool(np.isneginf(horizons).any())
         raise InputError(f"No forecast can be made. {reasons} {remedy}.")
     return Projection.of(frontier, seed)
 

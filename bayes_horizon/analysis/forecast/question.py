@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayes_horizon.analysis.caveats import caveats
+from bayes_horizon.analysis.flags import assess, frontier_notes
 from bayes_horizon.analysis.forecast import records
 from bayes_horizon.analysis.forecast.backtest import backtest
 from bayes_horizon.analysis.forecast.draws import minutes_on, parse_dates, parse_lengths, project
@@ -54,9 +55,10 @@ def forecast(
     on_dates, reached = asked.on(paths), asked.reach(paths)
     estimates = crossing(point_fits(fit.data), reliability)
     limited = scope if trend_limit else scope_of(fit, since, METR_LIMIT)
+    unsettled = frontier_notes(trend, assess(fit, reliability, interval).values())
     return records.Forecast(
         provenance=fit.provenance,
-        notes=(*caveats(fit), *trend.notes, *asked.notes(on_dates, reached)),
+        notes=(*caveats(fit), *trend.notes, *unsettled, *asked.notes(on_dates, reached)),
         reliability=reliability,
         interval=interval,
         since=scope.since,

@@ -14,7 +14,7 @@ from bayes_horizon.analysis.plan.narrowing import expected_width, statistics
 from bayes_horizon.analysis.plan.outcomes import more_runs, new_family
 from bayes_horizon.analysis.plan.records import Candidate, Plan
 from bayes_horizon.analysis.scope import Length
-from bayes_horizon.errors import InputError, nearest, require_probability
+from bayes_horizon.errors import InputError, require_known, require_probability
 from bayes_horizon.fitting import Fit
 from bayes_horizon.results import Note, Progress, no_progress
 from bayes_horizon.units import format_minutes, parse_minutes
@@ -135,8 +135,7 @@ class _Planner:
 
 def _today(fit: Fit, agent: str, reliability: float, interval: float) -> Assessment:
     names = fit.design.agents.names
-    if agent not in names:
-        raise InputError(f"This fit has no agent {agent!r}. {nearest(agent, names)}")
+    require_known(agent, names, "agent")
     require_probability(reliability, "The reliability")
     require_probability(interval, "The interval")
     today = assess(fit, reliability, interval)[agent]

@@ -10,6 +10,7 @@ from bayes_horizon.model.spec import Spec, load_spec, model_names
 
 PRIOR_FACTOR = 2.0
 
+_DEFAULT_SHAPE = "The default model's bend, pooled slopes and lapse rate."
 _CHEATING: dict[CheatingRule, str] = {
     "fail": "Cheated runs count as failures.",
     "success": "Cheated runs count as successes.",
@@ -33,9 +34,14 @@ class Assumption:
 
 def assumptions(data: Dataset, spec: Spec, families: Iterable[str]) -> Iterator[Assumption]:
     for name in model_names():
-        if name != "default":
-            other = load_spec(name, base=spec)
-            yield Assumption(name, "model", other.description, data, other)
+        # The default names every key, so only its shape is laid over the fit's own model.
+        other = load_spec(name, base=spec)
+        if name == "default":
+            if spec.name == name:
+                continue
+            shape = other.structure.model_dump(include={"curve", "slopes", "lapse"})
+            other = spec.changed(name=name, description=_DEFAULT_SHAPE, structure=shape)
+        yield Assumption(name, "model", other.description, data, other)
 
     for word, factor in [("wider", PRIOR_FACTOR), ("narrower", 1 / PRIOR_FACTOR)]:
         other = spec.model_copy(update={"priors": spec.priors.widened(factor)})
@@ -60,4 +66,4 @@ def _essence(design: Design) -> tuple:
     spec = design.spec
     structure = spec.structure.model_dump(exclude={"agent_family", "slopes", "tails"})
     terms = design.scalars, design.agent_effects, design.task_effects
-    return design.data.sha256, structure, terms, spec.constants, spec.priors
+    return design.data.sha256, structure, terms, spec.constants, spec.priors.model_effect

@@ -13,7 +13,7 @@ from bayes_horizon.analysis.stress.influence import influential_families
 from bayes_horizon.analysis.stress.records import HorizonRange, Range, Stress, Variant
 from bayes_horizon.analysis.summary import Summary, summarise
 from bayes_horizon.analysis.trend import trend_lines
-from bayes_horizon.errors import InputError, listed, nearest
+from bayes_horizon.errors import InputError, listed, require_known
 from bayes_horizon.fitting import Fit
 from bayes_horizon.model.success import RELIABILITIES
 from bayes_horizon.parallel import Failure
@@ -100,8 +100,7 @@ def _named(fit: Fit, names: Sequence[str]) -> list[Assumption]:
     every = assumptions(fit.data, fit.spec, families if len(families) > 1 else [])
     known = {each.name: each for each in every}
     for name in names:
-        if name not in known:
-            raise InputError(f"This fit has no variant called {name!r}. {nearest(name, known)}")
+        require_known(name, known, "variant")
     return [each for name, each in known.items() if name in names]
 
 

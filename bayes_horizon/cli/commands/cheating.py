@@ -11,7 +11,7 @@ def command(
         list[float] | None,
         Option(metavar="S", help="A share from 0 to 1; repeat it. Default: every quarter."),
     ] = None,
-    reliability: Annotated[float, Option(metavar="Q", help="The horizon's success rate.")] = 0.5,
+    reliability: options.Reliability = 0.5,
     interval: options.Width = 0.95,
     scheduler: options.Scheduler = None,
     as_json: options.Json = False,
@@ -19,8 +19,8 @@ def command(
     """Horizons if some share of the cheated runs would have passed honestly."""
     from bayes_horizon.analysis.cheating import SHARES, cheating_curve
     from bayes_horizon.cli import console
+    from bayes_horizon.cli.keeping import keep
     from bayes_horizon.fitting import load
-    from bayes_horizon.output.folder import store_result
     from bayes_horizon.parallel import executor_for
 
     fit = load(folder)
@@ -33,5 +33,5 @@ def command(
             executor=executor,
             progress=progress,
         )
-    store_result(folder, fit, result)
+    keep(folder, fit, result)
     console.finish(result, fit, as_json)

@@ -24,9 +24,10 @@ def command(
     """Score the model on held-out families and hidden long tasks, and find tasks that fit badly."""
     from bayes_horizon.analysis.check import check
     from bayes_horizon.cli import console
+    from bayes_horizon.cli.keeping import keep
     from bayes_horizon.files import require_writable
     from bayes_horizon.fitting import load
-    from bayes_horizon.output.folder import folder_of, store_result
+    from bayes_horizon.output.folder import folder_of
     from bayes_horizon.parallel import executor_for
 
     fit = load(folder)
@@ -42,7 +43,7 @@ def command(
             executor=executor,
             progress=progress,
         )
-    store_result(folder, fit, result)
+    keep(folder, fit, result)
     console.finish(result, fit, as_json)
     if any(note.code == "refit_failed" for note in result.notes):
         raise Exit(3)

@@ -19,9 +19,7 @@ def command(
         str | None,
         Option(metavar="FILE", help="Matches names across fits: columns agent and new_name."),
     ] = None,
-    reliability: Annotated[
-        float, Option(metavar="Q", help="The success rate that defines the horizon.")
-    ] = 0.5,
+    reliability: options.Reliability = 0.5,
     interval: options.Width = 0.95,
     no_breakdown: Annotated[
         bool, Option("--no-breakdown", help="Do not refit to explain a change of suite.")
@@ -32,9 +30,10 @@ def command(
     """Compare two agents of one fit, or the agents of two fits."""
     from bayes_horizon.analysis.compare import compare
     from bayes_horizon.cli import console
+    from bayes_horizon.cli.keeping import keep
     from bayes_horizon.files import require_writable
     from bayes_horizon.fitting import load
-    from bayes_horizon.output.folder import folder_of, store_result
+    from bayes_horizon.output.folder import folder_of
     from bayes_horizon.parallel import executor_for
 
     fit, second = load(folder), load(other) if other else None
@@ -51,5 +50,5 @@ def command(
             executor=executor,
             progress=progress,
         )
-    store_result(folder, fit, result)
+    keep(folder, fit, result)
     console.finish(result, fit, as_json)

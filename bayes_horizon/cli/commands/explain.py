@@ -10,7 +10,7 @@ def command(
     agent: Annotated[
         list[str] | None, Option(metavar="NAME", help="Show only this agent; repeat it.")
     ] = None,
-    reliability: Annotated[float, Option(metavar="Q", help="The horizon's success rate.")] = 0.5,
+    reliability: options.Reliability = 0.5,
     interval: options.Width = 0.95,
     scheduler: options.Scheduler = None,
     as_json: options.Json = False,
@@ -18,8 +18,8 @@ def command(
     """The steps from METR's number to this fit's, one assumption at a time."""
     from bayes_horizon.analysis.explain import explain
     from bayes_horizon.cli import console
+    from bayes_horizon.cli.keeping import keep
     from bayes_horizon.fitting import load
-    from bayes_horizon.output.folder import store_result
     from bayes_horizon.parallel import executor_for
 
     fit = load(folder)
@@ -32,5 +32,5 @@ def command(
             executor=executor,
             progress=progress,
         )
-    store_result(folder, fit, result)
+    keep(folder, fit, result)
     console.finish(result, fit, as_json)

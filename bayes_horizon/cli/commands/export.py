@@ -52,12 +52,12 @@ def command(
 
     --since and --trend-limit default to what `fit` was given.
     """
-    from bayes_horizon.analysis.summary import Summary
     from bayes_horizon.cli import console
+    from bayes_horizon.cli.keeping import trend_options
     from bayes_horizon.errors import InputError
     from bayes_horizon.fitting import load
     from bayes_horizon.output.exports import export
-    from bayes_horizon.output.folder import folder_of, stored_result
+    from bayes_horizon.output.folder import folder_of
     from bayes_horizon.storage import FILE_NAME
 
     fit = load(folder)
@@ -79,8 +79,7 @@ def command(
         "closed_upper": closed_upper,
     }
     chosen: dict[str, Any] = {name: value for name, value in given.items() if value}
-    if earlier := stored_result(folder, fit, Summary):
-        chosen = {"since": earlier.trend.since, "trend_limit": earlier.trend.limit_minutes} | chosen
+    chosen |= trend_options(folder, fit, since, trend_limit)
     result = export(fit, format, **chosen)
     if output:
         result.save(output)

@@ -15,28 +15,28 @@ def command(
         Option(metavar="LENGTH", help="The date for a horizon such as 8h or '1 month'; repeat it."),
     ] = None,
     since: options.Since = None,
-    reliability: Annotated[
-        float, Option(metavar="Q", help="The success rate that defines the horizon.")
-    ] = 0.5,
+    reliability: options.Reliability = 0.5,
     trend_limit: options.TrendLimit = None,
     interval: options.Width = 0.95,
     as_json: options.Json = False,
 ) -> None:
-    """The frontier horizon on given dates, and the dates on which it reaches given lengths."""
+    """The frontier horizon on given dates, and the dates on which it reaches given lengths.
+
+    --since and --trend-limit default to what `fit` was given.
+    """
     from bayes_horizon.analysis.forecast import forecast
     from bayes_horizon.cli import console
+    from bayes_horizon.cli.keeping import keep, trend_options
     from bayes_horizon.fitting import load
-    from bayes_horizon.output.folder import store_result
 
     fit = load(folder)
     result = forecast(
         fit,
         on or (),
         reach or (),
-        since=since,
         reliability=reliability,
-        trend_limit=trend_limit,
         interval=interval,
+        **trend_options(folder, fit, since, trend_limit),
     )
-    store_result(folder, fit, result)
+    keep(folder, fit, result)
     console.finish(result, fit, as_json)

@@ -26,10 +26,10 @@ def command(
     """Human time saved or lost after checking the agent's work. It is a cost model."""
     from bayes_horizon.analysis.payoff import payoff
     from bayes_horizon.cli import console
+    from bayes_horizon.cli.keeping import keep
     from bayes_horizon.fitting import load
-    from bayes_horizon.output.folder import store_result
 
     fit = load(folder)
     result = payoff(fit, agent, review, prompt, lengths=length or (), interval=interval)
-    store_result(folder, fit, result)
+    keep(folder, fit, result)
     console.finish(result, fit, as_json)

@@ -25,9 +25,7 @@ def command(
     runs_per_task: Annotated[
         int | None, Option(metavar="N", help="On each new task. Default: this agent's median.")
     ] = None,
-    reliability: Annotated[
-        float, Option(metavar="Q", help="The success rate that defines the horizon.")
-    ] = 0.5,
+    reliability: options.Reliability = 0.5,
     interval: options.Width = 0.95,
     as_json: options.Json = False,
 ) -> None:

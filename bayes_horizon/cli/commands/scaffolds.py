@@ -17,19 +17,17 @@ def command(
         tuple[float, float],
         Option(metavar="LOW HIGH", help="The horizon ratios that count as equivalent."),
     ] = (0.8, 1.25),
-    reliability: Annotated[
-        float, Option(metavar="Q", help="The success rate that defines the horizon.")
-    ] = 0.5,
+    reliability: options.Reliability = 0.5,
     interval: options.Width = 0.95,
     as_json: options.Json = False,
 ) -> None:
     """Each scaffold's effect against a reference, with a verdict."""
     from bayes_horizon.analysis.scaffolds import scaffolds
     from bayes_horizon.cli import console
+    from bayes_horizon.cli.keeping import keep
     from bayes_horizon.fitting import load
-    from bayes_horizon.output.folder import store_result
 
     fit = load(folder)
     result = scaffolds(fit, reference, band=band, reliability=reliability, interval=interval)
-    store_result(folder, fit, result)
+    keep(folder, fit, result)
     console.finish(result, fit, as_json)

@@ -29,9 +29,10 @@ def command(
     from bayes_horizon.analysis.stress import stress
     from bayes_horizon.analysis.summary import Summary, summarise
     from bayes_horizon.cli import console
+    from bayes_horizon.cli.keeping import keep, trend_options
     from bayes_horizon.files import require_writable
     from bayes_horizon.fitting import load
-    from bayes_horizon.output.folder import folder_of, store_result, stored_result
+    from bayes_horizon.output.folder import folder_of, stored_result
     from bayes_horizon.parallel import executor_for
 
     fit = load(folder)
@@ -42,14 +43,13 @@ def command(
             fit,
             reliability or [row.reliability for row in earlier.horizons],
             interval=earlier.interval if interval is None else interval,
-            since=earlier.trend.since if since is None else since,
-            trend_limit=earlier.trend.limit_minutes if trend_limit is None else trend_limit,
+            **trend_options(folder, fit, since, trend_limit),
             families=families,
             only=only or (),
             executor=executor,
             progress=progress,
         )
-    store_result(folder, fit, result)
+    keep(folder, fit, result)
     console.finish(result, fit, as_json)
     if any(variant.error for variant in result.variants):
         raise Exit(3)

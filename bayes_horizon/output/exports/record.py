@@ -16,7 +16,7 @@ from bayes_horizon import __version__
 from bayes_horizon.analysis.caveats import caveats
 from bayes_horizon.analysis.flags import Assessment
 from bayes_horizon.analysis.scope import Date, Length
-from bayes_horizon.errors import InputError, nearest
+from bayes_horizon.errors import InputError, require_known
 from bayes_horizon.files import staged
 from bayes_horizon.fitting import Fit
 from bayes_horizon.output.spreadsheet import csv_text
@@ -49,8 +49,7 @@ class Source:
     def agents(self, names: str | Sequence[str]) -> list[str]:
         known = self.fit.design.agents.names
         for name in (wanted := list(dict.fromkeys([names] if isinstance(names, str) else names))):
-            if name not in known:
-                raise InputError(f"No agent is called {name!r}. {nearest(name, known)}")
+            require_known(name, known, "agent")
         return wanted
 
 

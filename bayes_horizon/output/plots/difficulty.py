@@ -2,6 +2,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from bayes_horizon.analysis.trend import stacked
+from bayes_horizon.errors import InputError
 from bayes_horizon.fitting import Fit
 from bayes_horizon.output.document import percent
 from bayes_horizon.output.plots.canvas import canvas
@@ -15,6 +16,11 @@ _NAMED = 4
 
 def plot_difficulty(fit: Fit, ax: Axes | None = None, *, interval: float = 0.95) -> Axes:
     """Each task's difficulty against its human time, naming those furthest from the trend."""
+    if not fit.design.has_task_effects:
+        raise InputError(
+            "No two agents share a task, so a task's difficulty cannot be told from one agent's "
+            "luck on it. Use plot_success, or fit more agents."
+        )
     minutes = fit.data.tasks["human_minutes"].to_numpy()
     median, lower, upper = band(stacked(fit.posterior["difficulty"]), interval)
     shortest, longest = suite_range(fit)

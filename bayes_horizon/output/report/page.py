@@ -116,7 +116,8 @@ class Page:
             yield "horizons", partial(forest, agents=agents)
         for agents in _pages(names, _CURVES_ON_A_PAGE):
             yield "success", partial(plot_success, fit, agents=agents, interval=interval)
-        yield "difficulty", partial(plot_difficulty, fit, interval=interval)
+        if fit.design.has_task_effects:
+            yield "difficulty", partial(plot_difficulty, fit, interval=interval)
         yield from ((section.name, section.plot) for section in self.sections if section.plot)
 
 

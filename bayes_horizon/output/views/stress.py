@@ -35,7 +35,7 @@ def _stress(result: Stress) -> list[Block]:
     cells = {name: horizon_cell(row) for name, row in leaders.items()}
     blocks: list[Block] = [
         Paragraph(
-            "Each variant changes one assumption. Estimates are medians with "
+            "Each variant is a refit under other assumptions. Estimates are medians with "
             f"{percent(result.interval)} intervals, and × compares with the fit's own. "
             "A range over variants is not a probability interval."
         ),

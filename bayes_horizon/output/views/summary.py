@@ -13,6 +13,10 @@ from bayes_horizon.output.quoting import flag_legend, horizon_cells, horizon_col
 from bayes_horizon.units import format_days, format_minutes
 
 _MOST_EXPLAINED = 5
+_TREND_DOUBTS = {
+    "no_trend": "chance alone could give this much growth",
+    "prior_driven_trend": "it runs through a horizon that depends on the prior",
+}
 
 
 @view.register
@@ -63,8 +67,8 @@ def doubling_sentence(result: Summary) -> str:
     if trend.doubling_days is None:
         return "Doubling time: none, with fewer than three dated frontier agents."
     since = f" since {trend.since}" if trend.since else ""
-    chance = any(note.code == "no_trend" for note in trend.notes)
-    doubt = ", but chance alone could give this much growth" if chance else ""
+    doubts = [_TREND_DOUBTS[note.code] for note in trend.notes if note.code in _TREND_DOUBTS]
+    doubt = f", but {', and '.join(doubts)}" if doubts else ""
     days = spanned(trend.doubling_days, format_days).text
     return f"Doubling time of the frontier's 50% horizon{since}: {days}{doubt}."
 
