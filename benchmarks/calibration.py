@@ -49,7 +49,8 @@ def relative_ranks(data, spec, truth, seed):
     """The truth's rank in one fit, spread at random over ties so that it is uniform on 0 to 1."""
     posterior = bh.fit(data, spec, seed).posterior.thin(draw=THINNING)
     design = Design(data, spec)
-    drawn, true = quantities(design, posterior), quantities(design, truth).iloc[0]
+    drawn = quantities(design, posterior)
+    true = quantities(design, truth).iloc[0][drawn.columns]
     within = np.random.default_rng(seed).uniform(size=len(true)) * ((drawn == true).sum() + 1)
     return ((drawn < true).sum() + within) / (len(drawn) + 1)
 

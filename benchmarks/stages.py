@@ -1,5 +1,6 @@
 """One fit in a fresh process, timed stage by stage. `speed.py` runs it, and reads its JSON."""
 
+import gc
 import json
 import sys
 import tempfile
@@ -18,11 +19,12 @@ def stage(name):
 
 
 def main(source):
+    gc.set_threshold(1_000_000)  # as the command line does
     with stage("import"):
         import bayes_horizon as bh
         import bayes_horizon.model.inference
         from bayes_horizon.model.kernel.cache import load_kernel
-        from bayes_horizon.output.folder import write_fit
+        from bayes_horizon.output.folder import Command, write_fit
     with stage("read"):
         data = bh.read(source)
     with stage("compile"):
@@ -33,9 +35,10 @@ def main(source):
     seconds["sample"] = fit.diagnostics.sampling_seconds
     seconds["summarise"] -= seconds["sample"]
     with stage("write"), tempfile.TemporaryDirectory() as folder:
-        write_fit(Path(folder), fit, summary, None)
+        write_fit(Path(folder), fit, summary, Command(provenance=fit.provenance, line=""), None)
     steps = float(fit.trace["sample_stats"]["n_steps"].mean())
     print(json.dumps(seconds | fit.diagnostics.model_dump() | {"steps": steps}))
+    gc.freeze()
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 
 import bayes_horizon as bh
-from bayes_horizon.cli.app import main
+from bayes_horizon.cli.app import run as main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")

@@ -15,6 +15,8 @@ from bayes_horizon.model.diagnostics import Diagnostics
 from bayes_horizon.model.success import RELIABILITIES
 from bayes_horizon.results import Interval, Note, Result
 
+_PRIOR_SDS = 3
+
 
 class Horizon(Assessment):
     model: str
@@ -116,6 +118,21 @@ def _rows(fit: Fit, reliability: float, interval: float, typical_task: bool) -> 
 
 
 def _model_notes(fit: Fit) -> list[Note]:
+    return [*_unlike_slopes(fit), *_true_time(fit)]
+
+
+def _unlike_slopes(fit: Fit) -> list[Note]:
+    scale = fit.posterior.get("slope_scale")
+    if scale is None or scale.median() < _PRIOR_SDS * fit.spec.priors.slope_scale.sd:
+        return []
+    message = (
+        "Agents' slopes differ far more than this model expects, which can move every horizon. "
+        "Fit again with --model slopes, or without the agents flagged slope_misfit."
+    )
+    return [Note(code="unlike_slopes", message=message)]
+
+
+def _true_time(fit: Fit) -> list[Note]:
     if not fit.spec.structure.noisy_times:
         return []
     tasks = fit.data.tasks

@@ -1,5 +1,6 @@
 """The `bayes-horizon` program. Commands import what they need when they run, so help is quick."""
 
+import gc
 import importlib
 import pkgutil
 import sys
@@ -40,7 +41,16 @@ def _program(
     """
 
 
-def main(arguments: list[str] | None = None) -> None:
+def main() -> None:
+    """The program. Collecting garbage during its imports and at its exit would cost a second."""
+    gc.set_threshold(1_000_000)
+    try:
+        run(sys.argv[1:])
+    finally:
+        gc.freeze()
+
+
+def run(arguments: list[str]) -> None:
     try:
         app(arguments, prog_name="bayes-horizon")
     except InputError as error:

@@ -64,6 +64,7 @@ def test_ninety_percent_at_every_length(metr_fit):
     assert "prior_driven" in alone.flags
     assert alone.bound.side == "at least"
     together = quick_fit(joined(data, data.cells, ninety))
+    assert "unlike_slopes" in [note.code for note in bh.summarise(together).notes]
     for reliability in (0.5, 0.8):
         notes = {note.code: note for note in bh.assess(together, reliability)["ninety"].notes}
         assert "this horizon longer" in notes["slope_misfit"].message
