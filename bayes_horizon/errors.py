@@ -1,4 +1,4 @@
-"""The error that bad input raises."""
+"""The error that bad input raises, the commonest checks, and the words that messages share."""
 
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
@@ -21,6 +21,18 @@ def nearest(name: str, known: Iterable[str]) -> str:
 def require_known(name: str, known: Collection[str], kind: str, where: str = "This fit") -> None:
     if name not in known:
         raise InputError(f"{where} has no {kind} {name!r}. {nearest(name, known)}")
+
+
+def known_names(names: str | Iterable[str], known: Collection[str], kind: str) -> list[str]:
+    """One name or several as a list, if the fit has them all."""
+    asked = [names] if isinstance(names, str) else list(names)
+    for name in asked:
+        require_known(name, known, kind)
+    return asked
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def listed(names: Iterable[object], most: int = 8) -> str:

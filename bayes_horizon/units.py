@@ -3,8 +3,16 @@
 import datetime as dt
 import math
 import re
+from collections.abc import Iterable
+
+import numpy as np
 
 from bayes_horizon.errors import InputError
+
+type Date = str | dt.date
+type Length = str | float
+
+YEAR = 365.25  # calendar days
 
 # Days and longer are working time, as METR counts it: a month is 167 hours.
 MINUTES_IN = {
@@ -35,6 +43,16 @@ def parse_minutes(length: str | float) -> float:
     return minutes
 
 
+def parse_lengths(lengths: Length | Iterable[Length]) -> list[float]:
+    """The minutes in one length, or in each of several."""
+    given = [lengths] if isinstance(lengths, str) or not isinstance(lengths, Iterable) else lengths
+    return [parse_minutes(each) for each in np.asarray(list(given), object)]  # unwraps xarray
+
+
+def minutes_or_zero(length: Length) -> float:
+    return 0.0 if re.fullmatch(r"\s*0+\.?0*\s*[a-z]*\s*", str(length)) else parse_minutes(length)
+
+
 def parse_date(date: str | dt.date) -> dt.date:
     """The day that an option names. Only ISO dates are taken, since 03/04/2025 is ambiguous."""
     if isinstance(date, dt.datetime):
@@ -43,6 +61,14 @@ def parse_date(date: str | dt.date) -> dt.date:
         return dt.date.fromisoformat(str(date).strip())
     except ValueError:
         raise InputError(f"{date!r} is not a date. Write it as 2023-01-31.") from None
+
+
+def parse_dates(dates: Date | Iterable[Date]) -> list[dt.date]:
+    return [parse_date(each) for each in ([dates] if isinstance(dates, str | dt.date) else dates)]
+
+
+def day_of(date: Date) -> int:
+    return parse_date(date).toordinal()
 
 
 def format_minutes(minutes: float) -> str:

@@ -8,23 +8,23 @@ speed      `forecast` and `classic` beside `fit`; needs $DATA
 
 import argparse
 import datetime as dt
-import os
 import timeit
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import bayes_horizon as bh
+from bayes_horizon.analysis.chains import stacked
 from bayes_horizon.analysis.forecast.backtest import Score, levels, line_ends, predictions
-from bayes_horizon.analysis.forecast.paths import YEAR, Projection
+from bayes_horizon.analysis.forecast.paths import Projection
 from bayes_horizon.analysis.forecast.shapes import SHAPES, Priors
 from bayes_horizon.analysis.frontier import Frontier
 from bayes_horizon.analysis.logistic import crossing, point_fits
-from bayes_horizon.analysis.trend import scope_of, stacked
+from bayes_horizon.analysis.trend import scope_of
 from bayes_horizon.results import quantiles
-from bayes_horizon.units import format_minutes
+from bayes_horizon.units import YEAR, format_minutes
+from benchmarks.common import real_data
 
 START = dt.date(2020, 1, 1).toordinal()
 SCENARIOS = (*SHAPES, "drifting")
@@ -157,12 +157,8 @@ def priors(count=150):
     print(Priors(), table.round(2).to_string(), sep="\n")
 
 
-def metr_data():
-    return bh.read(Path(os.environ["DATA"]) / "metr-1.1" / "counts.csv")
-
-
 def speed():
-    data = metr_data()
+    data = real_data("metr-1.1")
     fit = bh.fit(data, seed=1)
     work = {
         "fit": lambda: bh.fit(data, seed=1),
@@ -174,7 +170,7 @@ def speed():
 
 
 def real():
-    data = metr_data()
+    data = real_data("metr-1.1")
     fit = bh.fit(data, seed=1)
     for since in (None, SINCE):
         result = bh.forecast(fit, since=since)

@@ -6,9 +6,7 @@ real       Terminal-Bench 2 with heavy-tailed and with normal pairings; needs $D
 """
 
 import argparse
-import os
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,6 +14,7 @@ from scipy import stats
 
 import bayes_horizon as bh
 from bayes_horizon.parallel import Failure, run_jobs
+from benchmarks.common import real_data
 
 WORLD = bh.World(families=20, tasks=60, runs=4, model_task_scale=0.8, scaffold_family_scale=0.4)
 PAIRING_DOUBLINGS = 0.3
@@ -82,7 +81,7 @@ def designs(studies):
 
 
 def real():
-    data = bh.read(Path(os.environ["DATA"]) / "terminal-bench-2" / "counts.csv")
+    data = real_data("terminal-bench-2")
     for tails in ("student", "normal"):
         fit = bh.fit(data, bh.load_spec().changed(structure={"pairing_tails": tails}))
         result = bh.scaffolds(fit, "terminus-2")

@@ -15,10 +15,12 @@ from bayes_horizon.analysis.frontier import (
 )
 from bayes_horizon.analysis.horizons import minutes_of
 from bayes_horizon.analysis.logistic import bootstrap_fits, crossing, point_fits
-from bayes_horizon.analysis.scope import Date, Length, Scope, no_trend
+from bayes_horizon.analysis.scope import Scope, no_trend
 from bayes_horizon.data.dataset import Dataset
 from bayes_horizon.errors import InputError, listed, require_probability
+from bayes_horizon.model.success import RELIABILITIES
 from bayes_horizon.results import Interval, Note, Record, Result
+from bayes_horizon.units import Date, Length
 
 FEWEST_SAMPLES, MOST_SAMPLES = 100, 20_000
 
@@ -35,6 +37,10 @@ class Estimate(Record):
         """NaN marks a sample that METR's method skips."""
         ends = Interval.of(samples[~np.isnan(samples)], probability)
         return cls(estimate=estimate, lower=ends.lower, upper=ends.upper)
+
+    @classmethod
+    def at_median(cls, posterior: Interval) -> Self:
+        return cls(estimate=posterior.median, lower=posterior.lower, upper=posterior.upper)
 
 
 class ClassicHorizon(Record):
@@ -55,7 +61,7 @@ class Classic(Result):
 def classic(
     data: Dataset,
     *,
-    reliability: float | Sequence[float] = (0.5, 0.8),
+    reliability: float | Sequence[float] = RELIABILITIES,
     since: Date | None = None,
     trend_limit: Length | None = None,
     interval: float = 0.95,

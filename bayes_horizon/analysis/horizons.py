@@ -8,7 +8,7 @@ import xarray as xr
 from bayes_horizon.errors import InputError, require_probability
 from bayes_horizon.fitting import Fit
 from bayes_horizon.model.success import SuccessCurves
-from bayes_horizon.units import parse_minutes
+from bayes_horizon.units import parse_lengths
 
 
 def horizons(fit: Fit, reliability: float = 0.5) -> xr.DataArray:
@@ -37,8 +37,7 @@ def log2_horizons(fit: Fit, reliability: float = 0.5) -> xr.DataArray:
 
 def success_probability(fit: Fit, minutes: float | str | Iterable[float | str]) -> xr.DataArray:
     """The success rate on new tasks of each length, as (chain, draw, agent, minutes)."""
-    given = [minutes] if isinstance(minutes, str) or not isinstance(minutes, Iterable) else minutes
-    lengths = np.array([parse_minutes(length) for length in np.asarray(list(given), object)])
+    lengths = np.array(parse_lengths(minutes))
     rates = fit.curves.probability(np.log2(lengths))
     return fit.by_chain(rates, agent=fit.design.agents.names, minutes=lengths).rename("success")
 

@@ -1,7 +1,6 @@
 """Human time saved by delegating a task, once the agent's work must be checked. A cost model."""
 
 import math
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -10,11 +9,16 @@ import numpy as np
 from bayes_horizon.analysis.caveats import caveats
 from bayes_horizon.analysis.flags import assess
 from bayes_horizon.analysis.horizons import minutes_of
-from bayes_horizon.analysis.scope import Length
 from bayes_horizon.errors import InputError, require_known, require_probability
 from bayes_horizon.fitting import Fit
 from bayes_horizon.results import Interval, Note, Record, Result, quantiles
-from bayes_horizon.units import format_minutes, format_probability, parse_minutes
+from bayes_horizon.units import (
+    Length,
+    format_minutes,
+    format_probability,
+    minutes_or_zero,
+    parse_lengths,
+)
 
 _STEP = 0.25  # doublings between the lengths that are searched
 _REACH = 12  # doublings past the suite, after which an end of the paying range is open
@@ -68,8 +72,7 @@ def payoff(
     if not 0 <= review <= 1:
         raise InputError(f"The review share is {review:g}. Give one from 0 to 1, such as 0.3.")
     prompting = minutes_or_zero(prompt)
-    asked = [lengths] if isinstance(lengths, str | int | float) else lengths
-    shown = sorted({parse_minutes(length) for length in asked})
+    shown = sorted(set(parse_lengths(lengths)))
     agent = _chosen(fit, agent)
     shortest, longest = fit.data.tasks["human_minutes"].agg(["min", "max"])
 
@@ -111,8 +114,8 @@ def payoff(
         p_never_pays=1 - len(ends) / len(shares),
         pays_from=Interval.of(starts, interval) if len(ends) else None,
         pays_to=Interval.of(ends, interval) if len(ends) else None,
-        by_length=savings(table, _success(fit, agent, table)),
-        curve=savings(grid[plotted], success[:, plotted]),
+        by_length=tuple(savings(table, _success(fit, agent, table))),
+        curve=tuple(savings(grid[plotted], success[:, plotted])),
     )
 
 
@@ -130,10 +133,6 @@ def paying_range(x: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """
     rows = shares[(shares > 0).any(axis=1)]
     return np.stack([_first_positive(x, rows), -_first_positive(-x[::-1], rows[:, ::-1])])
-
-
-def minutes_or_zero(length: Length) -> float:
-    return 0.0 if re.fullmatch(r"\s*0+\.?0*\s*[a-z]*\s*", str(length)) else parse_minutes(length)
 
 
 def _first_positive(x: np.ndarray, rows: np.ndarray) -> np.ndarray:

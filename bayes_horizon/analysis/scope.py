@@ -11,10 +11,15 @@ import pandas as pd
 from bayes_horizon.analysis.frontier import FEWEST_POINTS, Frontier
 from bayes_horizon.errors import listed
 from bayes_horizon.results import Note
-from bayes_horizon.units import format_minutes, format_probability, parse_date, parse_minutes
-
-type Date = str | dt.date
-type Length = str | float
+from bayes_horizon.units import (
+    Date,
+    Length,
+    day_of,
+    format_minutes,
+    format_probability,
+    parse_date,
+    parse_minutes,
+)
 
 SIGNIFICANCE = 0.05
 
@@ -81,10 +86,6 @@ class Scope:
             f"best so far on its own release date, and there are fewer{since} "
             f"(dated agents{since}: {released.sum()}).",
         )
-
-
-def day_of(date: Date) -> int:
-    return parse_date(date).toordinal()
 
 
 def no_trend(frontier: Frontier, chance: float) -> Iterator[Note]:

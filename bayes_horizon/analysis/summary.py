@@ -8,12 +8,12 @@ import pandas as pd
 from bayes_horizon.analysis.caveats import caveats
 from bayes_horizon.analysis.flags import Assessment, assess, frontier_notes
 from bayes_horizon.analysis.horizons import log2_horizons, typical_task_horizons
-from bayes_horizon.analysis.scope import Date, Length
 from bayes_horizon.analysis.trend import Trend, trend
 from bayes_horizon.fitting import Fit
 from bayes_horizon.model.diagnostics import Diagnostics
 from bayes_horizon.model.success import RELIABILITIES
 from bayes_horizon.results import Interval, Note, Result
+from bayes_horizon.units import Date, Length
 
 _PRIOR_SDS = 3
 

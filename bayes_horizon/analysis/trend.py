@@ -5,6 +5,7 @@ import datetime as dt
 import numpy as np
 import xarray as xr
 
+from bayes_horizon.analysis.chains import stacked
 from bayes_horizon.analysis.frontier import (
     Frontier,
     Lines,
@@ -14,10 +15,11 @@ from bayes_horizon.analysis.frontier import (
     fitted_lines,
 )
 from bayes_horizon.analysis.horizons import log2_horizons
-from bayes_horizon.analysis.scope import Date, Length, Scope, no_trend
+from bayes_horizon.analysis.scope import Scope, no_trend
 from bayes_horizon.errors import require_probability
 from bayes_horizon.fitting import Fit
 from bayes_horizon.results import Interval, Note, Record, quantiles
+from bayes_horizon.units import Date, Length
 
 _LINE_STREAM, _SHUFFLE_STREAM = 101, 102
 
@@ -40,11 +42,6 @@ def scope_of(fit: Fit, since: Date | None, trend_limit: Length | None) -> Scope:
     no_limit = np.zeros(len(fit.data.agents))
     p50 = no_limit if trend_limit is None else quantiles(stacked(log2_horizons(fit, 0.5)), 0.5)
     return Scope.of(fit.data.agents, p50, since, trend_limit)
-
-
-def stacked(draws: xr.DataArray) -> np.ndarray:
-    """An array (chain, draw, …) with its chains laid end to end."""
-    return draws.to_numpy().reshape(-1, *draws.shape[2:])
 
 
 def trend_lines(

@@ -10,9 +10,9 @@ from decimal import Decimal
 import pandas as pd
 
 from bayes_horizon.data.columns import TASK_FACTS
-from bayes_horizon.data.notes import Notes, counted
+from bayes_horizon.data.notes import Notes
 from bayes_horizon.data.rows import place
-from bayes_horizon.errors import InputError, listed
+from bayes_horizon.errors import InputError, counted, listed
 
 _PLURALS = {
     "human_minutes": "human times",

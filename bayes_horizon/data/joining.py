@@ -5,10 +5,10 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api.types import union_categoricals
 
-from bayes_horizon.data.notes import Notes, counted
+from bayes_horizon.data.notes import Notes
 from bayes_horizon.data.rows import TALLIES, place
 from bayes_horizon.data.values import is_missing
-from bayes_horizon.errors import InputError, listed
+from bayes_horizon.errors import InputError, counted, listed
 
 CELL = ["agent", "task_id"]
 

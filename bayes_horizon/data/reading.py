@@ -12,7 +12,7 @@ from bayes_horizon.data.dataset import CELL_COLUMNS, Dataset
 from bayes_horizon.data.facts import agent_facts, task_facts
 from bayes_horizon.data.formats.inspect_logs import Log, log_tables
 from bayes_horizon.data.joining import CELL, joined
-from bayes_horizon.data.notes import Notes, counted
+from bayes_horizon.data.notes import Notes
 from bayes_horizon.data.rows import TALLIES, typed_rows, with_names
 from bayes_horizon.data.side_tables import (
     agents_in,
@@ -26,7 +26,7 @@ from bayes_horizon.data.side_tables import (
 )
 from bayes_horizon.data.sources import Loader, Source
 from bayes_horizon.data.table import Table
-from bayes_horizon.errors import InputError, listed, nearest
+from bayes_horizon.errors import InputError, counted, listed, nearest
 
 
 def read(

@@ -5,8 +5,8 @@ from typing import cast
 import pandas as pd
 
 from bayes_horizon.data.dataset import CheatingRule, ErrorRule
-from bayes_horizon.data.notes import Notes, counted
-from bayes_horizon.errors import InputError, listed
+from bayes_horizon.data.notes import Notes
+from bayes_horizon.errors import InputError, counted, listed
 
 RULES = {"cheating": ("fail", "success", "drop", "unknown"), "errors": ("fail", "drop")}
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
-from bayes_horizon.data.notes import Notes, counted
+from bayes_horizon.data.notes import Notes
 from bayes_horizon.data.table import Table, as_text
-from bayes_horizon.errors import InputError, listed, nearest
+from bayes_horizon.errors import InputError, counted, listed, nearest
 
 
 def is_human(agent: str) -> bool:

@@ -1,31 +1,26 @@
 """Tables about tasks and about agents, which are joined to the results."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
 import pandas as pd
 
 from bayes_horizon.data import values
-from bayes_horizon.data.columns import AGENTS, TASK_FACTS, TASKS, Vocabulary
+from bayes_horizon.data.columns import AGENTS, TASK_FACTS, Vocabulary
 from bayes_horizon.data.facts import agreed
-from bayes_horizon.data.notes import Notes, counted
+from bayes_horizon.data.notes import Notes
 from bayes_horizon.data.rows import outcomes, place_columns, release_dates, task_columns, with_names
 from bayes_horizon.data.selection import is_human
 from bayes_horizon.data.sources import Loader, Source
 from bayes_horizon.data.table import Table
-from bayes_horizon.errors import InputError, listed, nearest
+from bayes_horizon.errors import InputError, counted, listed, nearest
 
 AGENT_FACTS = ("model", "scaffold", "release_date", "new_name")
 
 
-def read_tasks(source: Source, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
-    """Time, family, `human_source` and `n_baselines` by task id. What is not said is NaN."""
-    return tasks_in(side_tables(source, TASKS.choosing(columns), Notes()), Notes())
-
-
-def read_agents(source: Source, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
+def read_agents(source: Source) -> pd.DataFrame:
     """Model, scaffold, release date and `new_name` by agent. What is not said is NaN."""
-    return agents_in(side_tables(source, AGENTS.choosing(columns), Notes()))
+    return agents_in(side_tables(source, AGENTS, Notes()))
 
 
 def new_names(agents: pd.DataFrame) -> dict[str, str]:
@@ -47,6 +42,7 @@ def side_tables(
 
 
 def tasks_in(tables: list[Table], notes: Notes) -> pd.DataFrame:
+    """Time, family, `human_source` and `n_baselines` by task id. What is not said is NaN."""
     parts = [place_columns(table) | _task_columns(table, notes) for table in tables]
     return _facts(parts, "task_id", TASK_FACTS, notes)
 

@@ -2,12 +2,13 @@
 
 import importlib
 import pkgutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import singledispatch
 
 from bayes_horizon.output import views
 from bayes_horizon.results import Interval, Provenance, Result
+from bayes_horizon.units import format_probability
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,12 @@ def blocks(result: Result) -> list[Block]:
 
 def preamble(result: Result) -> list[Block]:
     """What no reader of `result` may miss, wherever its other notes go."""
-    failed = [note.message for note in result.notes if note.code == "not_converged"]
-    return [*(Paragraph(text, warning=True) for text in failed), *basis(result.provenance)]
+    return [*alarms(result, "not_converged"), *basis(result.provenance)]
+
+
+def alarms(result: Result, code: str) -> list[Paragraph]:
+    """The notes with that code, as warnings."""
+    return [Paragraph(note.message, warning=True) for note in result.notes if note.code == code]
 
 
 def basis(provenance: Provenance) -> list[Block]:
@@ -77,6 +82,15 @@ def spanned(interval: Interval, show: Callable[[float], str]) -> Cell:
     """A number with its interval, which is the only way that a number is shown."""
     text = f"{show(interval.median)} ({show(interval.lower)} to {show(interval.upper)})"
     return Cell(text, interval.median)
+
+
+def probability_cell(probability: float) -> Cell:
+    return Cell(format_probability(probability), probability)
+
+
+def marked(cell: Cell, flags: Iterable[str]) -> Cell:
+    marks = ", ".join(flags)
+    return Cell(f"{cell.text} [{marks}]", cell.value) if marks else cell
 
 
 def percent(share: float) -> str:

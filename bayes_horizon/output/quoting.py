@@ -6,10 +6,11 @@ from bayes_horizon.analysis.classic import Estimate
 from bayes_horizon.analysis.flags import Assessment
 from bayes_horizon.analysis.summary import Summary
 from bayes_horizon.errors import InputError, require_known
-from bayes_horizon.output.document import Block, Cell, Paragraph, percent, spanned
+from bayes_horizon.output.document import Block, Cell, Paragraph, marked, percent, spanned
 from bayes_horizon.results import Interval
 from bayes_horizon.units import format_minutes
 
+NOT_CONVERGED = "NOT CONVERGED, do not quote: "
 FLAG_MEANINGS = {
     "saturated": "the suite has too few long tasks to fix the upper end",
     "floor": "the suite has too few short tasks to fix the lower end",
@@ -39,8 +40,7 @@ def span(minutes: Interval | Estimate) -> str:
 def horizon_cell(horizon: Assessment, flags: bool = True) -> Cell:
     """`20 h (10 h to 45 h) [saturated]`, or `at least 30 h [saturated, prior_driven]`."""
     text = leading(horizon) if horizon.bound else spanned(horizon.minutes, format_minutes).text
-    marks = f" [{', '.join(horizon.flags)}]" if flags and horizon.flags else ""
-    return Cell(text + marks, horizon.minutes.median)
+    return marked(Cell(text, horizon.minutes.median), horizon.flags if flags else ())
 
 
 def horizon_columns(reliability: float, interval: float) -> list[str]:
@@ -81,7 +81,7 @@ def quote(summary: Summary, agent: str, reliability: float = 0.5) -> str:
     ]
     doubts = ", and ".join(FLAG_MEANINGS[flag] for flag in row.flags)
     return (
-        f"{'' if summary.diagnostics.converged else 'NOT CONVERGED, do not quote: '}"
+        f"{'' if summary.diagnostics.converged else NOT_CONVERGED}"
         f"On {f'the suite "{basis.suite}"' if basis.suite else 'an unnamed suite'}, the "
         f"{percent(reliability)} time horizon of {agent} is {leading(row)} of human expert time "
         f"({'; '.join(rests_on)}){f', but {doubts}' if doubts else ''}."

@@ -3,9 +3,8 @@
 import math
 from collections.abc import Iterable
 
-from bayes_horizon.output.document import Block, Cell, Paragraph
+from bayes_horizon.output.document import Block, Paragraph
 from bayes_horizon.output.quoting import FLAG_MEANINGS
-from bayes_horizon.units import format_probability
 
 
 def format_ratio(ratio: float) -> str:
@@ -21,18 +20,8 @@ def format_ratio(ratio: float) -> str:
     return f"{ratio:.2g}×" if ratio >= 1e-4 else "< 0.0001×"
 
 
-def probability_cell(probability: float) -> Cell:
-    return Cell(format_probability(probability), probability)
-
-
-def marked(cell: Cell, flags: Iterable[str]) -> Cell:
-    marks = ", ".join(flags)
-    return Cell(f"{cell.text} [{marks}]", cell.value) if marks else cell
-
-
 def flag_legend(flags: Iterable[str]) -> list[Block]:
     shown = set(flags)
     meanings = [f"{flag}: {text}" for flag, text in FLAG_MEANINGS.items() if flag in shown]
-    return [Paragraph(f"Flags, from the agents' own horizons. {'; '.join(meanings)}.")] * bool(
-        shown
-    )
+    legend = Paragraph(f"Flags, from the agents' own horizons. {'; '.join(meanings)}.")
+    return [legend] if shown else []

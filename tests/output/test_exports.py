@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import bayes_horizon as bh
-from bayes_horizon.analysis.scope import day_of
 from bayes_horizon.output.exports.cdf import accepted_cdf, grid
 from bayes_horizon.output.exports.record import decimal_year
+from bayes_horizon.units import day_of
 
 DATE = "2027-01-01"
 

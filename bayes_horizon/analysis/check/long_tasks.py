@@ -111,9 +111,9 @@ def hidden_long_tasks(
     ]
     pooled = [Accuracy.of(rows, method, None) for method in found]
     result = LongTasks(
-        pooled=sorted(pooled, key=lambda row: row.median_error),
-        by_cut=[Accuracy.of(rows, method, cut) for cut in cuts for method in found],
-        horizons=rows,
+        pooled=tuple(sorted(pooled, key=lambda row: row.median_error)),
+        by_cut=tuple(Accuracy.of(rows, method, cut) for cut in cuts for method in found),
+        horizons=tuple(rows),
     )
     return result, notes + _notes(data, reference, rows)
 
@@ -161,12 +161,9 @@ def _past(data: Dataset, reference: pd.Series, cut: float) -> pd.Series:
 
 def _model_horizons(interval: float, fit: Fit) -> dict[str, Estimate]:
     draws = horizons(fit)
-    spans = {
-        agent: Interval.of(draws.sel(agent=agent), interval) for agent in fit.data.agents.index
-    }
     return {
-        agent: Estimate(estimate=span.median, lower=span.lower, upper=span.upper)
-        for agent, span in spans.items()
+        agent: Estimate.at_median(Interval.of(draws.sel(agent=agent), interval))
+        for agent in fit.data.agents.index
     }
 
 

@@ -87,10 +87,12 @@ def predictive_checks(fit: Fit, seed: int = 0, interval: float = 0.95) -> Predic
     }
     share = _replicated(unanimous(observed), np.array(shares), interval)
     return Predictive(
-        by_length=_by_length(tasks["human_minutes"], np.bincount(task), level, simulated, interval),
+        by_length=tuple(
+            _by_length(tasks["human_minutes"], np.bincount(task), level, simulated, interval)
+        ),
         unanimous=share if (runs > 1).any() else None,
         tasks=len(tasks),
-        worst_tasks=[
+        worst_tasks=tuple(
             OddTask(
                 task_id=tasks.index[i],
                 **tasks.iloc[i][["task_family", "human_minutes"]],
@@ -99,7 +101,7 @@ def predictive_checks(fit: Fit, seed: int = 0, interval: float = 0.95) -> Predic
                 success=_replicated(level[i], simulated[:, i], interval),
             )
             for i, symptom, p_value in _worst(surprises)
-        ],
+        ),
     )
 
 

@@ -11,13 +11,12 @@ from bayes_horizon.analysis.check.long_tasks import LongTasks, hidden_long_tasks
 from bayes_horizon.analysis.check.predictive import Predictive, predictive_checks
 from bayes_horizon.analysis.check.scores import HeldOut, score_predictions
 from bayes_horizon.analysis.check.trials import named_specs
-from bayes_horizon.analysis.scope import Length
 from bayes_horizon.errors import InputError, require_probability
 from bayes_horizon.fitting import Fit
 from bayes_horizon.model.spec import ModelLike, Spec
 from bayes_horizon.parallel import executor_for
 from bayes_horizon.results import Note, Progress, Result, no_progress
-from bayes_horizon.units import parse_minutes
+from bayes_horizon.units import Length, parse_lengths
 
 _FEW_FAMILIES = 15
 
@@ -50,9 +49,7 @@ def check(
     """
     data, others = fit.data, [models] if isinstance(models, str | PathLike | Spec) else models
     specs = list(named_specs([fit.spec, *others]).values())
-    lengths = [
-        parse_minutes(cut) for cut in ([cuts] if isinstance(cuts, str | int | float) else cuts)
-    ]
+    lengths = parse_lengths(cuts)
     require_probability(interval, "The interval")
     if folds < 2 or seed < 0:
         raise InputError(f"Give 2 or more folds and a seed of 0 or more, not {folds} and {seed}.")

@@ -9,8 +9,7 @@ from bayes_horizon.analysis.compare.matching import Match
 from bayes_horizon.analysis.compare.records import Difference, Overlap
 from bayes_horizon.data.dataset import Dataset
 from bayes_horizon.data.facts import is_rounding
-from bayes_horizon.data.notes import counted
-from bayes_horizon.errors import listed
+from bayes_horizon.errors import counted, listed
 from bayes_horizon.model.spec import Spec
 from bayes_horizon.results import Note
 

@@ -5,8 +5,7 @@ from itertools import product
 
 import pandas as pd
 
-from bayes_horizon.data.notes import counted
-from bayes_horizon.errors import InputError, listed
+from bayes_horizon.errors import InputError, counted, listed
 from bayes_horizon.results import Note
 
 type Match = tuple[str, str]

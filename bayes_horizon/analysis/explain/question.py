@@ -14,7 +14,7 @@ from bayes_horizon.analysis.explain.steps import (
 )
 from bayes_horizon.analysis.flags import Assessment
 from bayes_horizon.analysis.reassess import reassess
-from bayes_horizon.errors import require_known
+from bayes_horizon.errors import known_names
 from bayes_horizon.fitting import Fit
 from bayes_horizon.results import Progress, Record, Result, no_progress
 
@@ -59,7 +59,8 @@ def explain(
 ) -> Explanation:
     """The steps from `classic` to this fit for `agents`, or for all, longest horizon first."""
     data, families = fit.data, fit.data.tasks["task_family"]
-    chosen = _chosen([agents] if isinstance(agents, str) else agents, fit.design.agents.names)
+    names = fit.design.agents.names
+    chosen = set(known_names(agents, names, "agent") or names)
     metr = classic(data, reliability=reliability, interval=interval)
     refits = reassess(fit, models_between(fit), reliability, interval, executor, progress)
     estimates = {
@@ -69,7 +70,7 @@ def explain(
             without_families(data), families, reliability, interval
         ),
     } | {
-        name: {agent: _estimate(horizon) for agent, horizon in refit.horizons.items()}
+        name: {agent: Estimate.at_median(row.minutes) for agent, row in refit.horizons.items()}
         for name, refit in refits.items()
     }
     *_, own = refits.values()
@@ -89,17 +90,6 @@ def explain(
         assumptions={name: ASSUMPTIONS[name] for name in estimates},
         agents=tuple(rows),
     )
-
-
-def _chosen(asked: Sequence[str], known: list[str]) -> set[str]:
-    for agent in asked:
-        require_known(agent, known, "agent")
-    return set(asked or known)
-
-
-def _estimate(horizon: Assessment) -> Estimate:
-    minutes = horizon.minutes
-    return Estimate(estimate=minutes.median, lower=minutes.lower, upper=minutes.upper)
 
 
 def _steps(agent: str, estimates: dict[str, dict[str, Estimate]]) -> Iterator[Step]:

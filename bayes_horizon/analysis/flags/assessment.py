@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from bayes_horizon.analysis.chains import stacked
 from bayes_horizon.analysis.flags.prior import MOST_SENSITIVITY, prior_sensitivity
 from bayes_horizon.analysis.flags.reach import End
 from bayes_horizon.analysis.flags.residuals import MOST_SKIPPED_SHARE, Residuals
@@ -45,7 +46,7 @@ class Assessment(Record):
 def assess(fit: Fit, reliability: float = 0.5, interval: float = 0.95) -> dict[str, Assessment]:
     """Every agent's horizon at `reliability`, with its flags."""
     agents = fit.design.agents.names
-    draws = log2_horizons(fit, reliability).to_numpy().reshape(-1, len(agents))
+    draws = stacked(log2_horizons(fit, reliability))
     ends = End.of(fit.data.tasks, 1), End.of(fit.data.tasks, -1)
     if fit not in _TRACK_RECORDS:
         _TRACK_RECORDS[fit] = _track_records(fit)

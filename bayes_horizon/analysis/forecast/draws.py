@@ -9,14 +9,19 @@ from collections.abc import Iterable
 import numpy as np
 import xarray as xr
 
+from bayes_horizon.analysis.chains import stacked
 from bayes_horizon.analysis.forecast.paths import YEARS_AHEAD, Paths, Projection
 from bayes_horizon.analysis.frontier import doubling_days
 from bayes_horizon.analysis.horizons import log2_horizons, minutes_of
-from bayes_horizon.analysis.scope import Date, Length, Scope
-from bayes_horizon.analysis.trend import scope_of, stacked
+from bayes_horizon.analysis.scope import Scope
+from bayes_horizon.analysis.trend import scope_of
 from bayes_horizon.errors import InputError
 from bayes_horizon.fitting import Fit
-from bayes_horizon.units import parse_date, parse_minutes
+from bayes_horizon.units import Date, Length, parse_dates, parse_lengths
+
+# What is forecast when no date and no length is asked for.
+USUAL_YEARS = (0.5, 1, 2)
+USUAL_LENGTHS = ("1 day", "1 week", "1 month")
 
 
 def forecast_paths(
@@ -88,17 +93,6 @@ def minutes_on(paths: Paths, dates: list[dt.date]) -> np.ndarray:
                 f"to {YEARS_AHEAD} years after the latest, {last}."
             )
     return minutes_of(paths.at([date.toordinal() for date in dates]))
-
-
-def parse_dates(dates: Date | Iterable[Date]) -> list[dt.date]:
-    return [parse_date(each) for each in ([dates] if isinstance(dates, str | dt.date) else dates)]
-
-
-def parse_lengths(lengths: Length | Iterable[Length]) -> list[float]:
-    several = (
-        [lengths] if isinstance(lengths, str) or not isinstance(lengths, Iterable) else lengths
-    )
-    return [parse_minutes(each) for each in several]
 
 
 def _projection(

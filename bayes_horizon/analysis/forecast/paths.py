@@ -16,8 +16,8 @@ from bayes_horizon.analysis.forecast.shapes import (
     shape_weights,
 )
 from bayes_horizon.analysis.frontier import Frontier, beats_shuffled_dates, fitted_lines
+from bayes_horizon.units import YEAR
 
-YEAR = 365.25
 YEARS_AHEAD = 100  # a length that is not reached by then is "never" reached
 OVERDUE = 3  # mean gaps between records, after which a standing record is evidence of a stall
 

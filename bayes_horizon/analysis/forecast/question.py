@@ -7,20 +7,29 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayes_horizon.analysis.caveats import caveats
+from bayes_horizon.analysis.chains import stacked
 from bayes_horizon.analysis.flags import assess, frontier_notes
 from bayes_horizon.analysis.forecast import records
 from bayes_horizon.analysis.forecast.backtest import backtest
-from bayes_horizon.analysis.forecast.draws import minutes_on, parse_dates, parse_lengths, project
-from bayes_horizon.analysis.forecast.paths import YEAR, Paths, Projection
+from bayes_horizon.analysis.forecast.draws import USUAL_LENGTHS, USUAL_YEARS, minutes_on, project
+from bayes_horizon.analysis.forecast.paths import Paths, Projection
 from bayes_horizon.analysis.forecast.shapes import SHAPES
 from bayes_horizon.analysis.frontier import Frontier, doubling_days
 from bayes_horizon.analysis.horizons import log2_horizons, minutes_of
 from bayes_horizon.analysis.logistic import crossing, point_fits
-from bayes_horizon.analysis.scope import Date, Length, Scope
-from bayes_horizon.analysis.trend import lines_of, scope_of, stacked, trend_of
+from bayes_horizon.analysis.scope import Scope
+from bayes_horizon.analysis.trend import lines_of, scope_of, trend_of
 from bayes_horizon.fitting import Fit
 from bayes_horizon.results import Interval, Note, quantiles
-from bayes_horizon.units import format_minutes, format_probability
+from bayes_horizon.units import (
+    YEAR,
+    Date,
+    Length,
+    format_minutes,
+    format_probability,
+    parse_dates,
+    parse_lengths,
+)
 
 METR_LIMIT = "16h"
 FAN_LEVELS = (0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975)
@@ -47,8 +56,8 @@ def forecast(
     projection = project(horizons, scope, fit.seed)
     now = projection.frontier.days[-1]
     if not dates and not lengths:
-        dates = [_date(now + years * YEAR) for years in (0.5, 1, 2)]
-        lengths = parse_lengths(["1 day", "1 week", "1 month"])
+        dates = [_date(now + years * YEAR) for years in USUAL_YEARS]
+        lengths = parse_lengths(USUAL_LENGTHS)
 
     asked = _Asked(dates, lengths, now, fit.data.tasks["human_minutes"].max(), interval)
     paths = projection.paths()

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from scipy import special
 
+from bayes_horizon.analysis.chains import draws_of
 from bayes_horizon.fitting import Fit
 from bayes_horizon.model.draws import cell_rates
 
@@ -21,7 +22,7 @@ def more_runs(fit: Fit, agent: int, runs: int, rng: np.random.Generator) -> np.n
     )
     every_task = np.full(len(design.tasks), agent), np.arange(len(design.tasks))
     mean = cell_rates(design, fit.posterior, every_task).reshape(-1, len(design.tasks))
-    return _successes(mean, _draws(fit, "rho")[:, None], runs, rng, passed, tried - passed)
+    return _successes(mean, draws_of(fit, "rho")[:, None], runs, rng, passed, tried - passed)
 
 
 def new_family(
@@ -46,9 +47,9 @@ def new_family(
     for each in design.interactions:
         shape = count, len(each.agents), tasks if each.tasks.dim == "task" else 1
         standard = rng.normal(size=shape)[:, each.agents.index]
-        log_odds += _draws(fit, each.scale)[:, None, None] * standard
+        log_odds += draws_of(fit, each.scale)[:, None, None] * standard
     mean = (1 - curves.lapse[:, None, None]) * special.expit(log_odds)
-    return _successes(mean, _draws(fit, "rho")[:, None, None], runs, rng)
+    return _successes(mean, draws_of(fit, "rho")[:, None, None], runs, rng)
 
 
 def _successes(
@@ -62,7 +63,3 @@ def _successes(
     mean, concentration = mean.clip(1e-9, 1 - 1e-9), 1 / rho - 1
     rate = rng.beta(mean * concentration + passed, (1 - mean) * concentration + failed)
     return rng.binomial(runs, rate)
-
-
-def _draws(fit: Fit, name: str) -> np.ndarray:
-    return fit.trace["posterior"][name].to_numpy().ravel()

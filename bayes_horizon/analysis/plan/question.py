@@ -13,11 +13,10 @@ from bayes_horizon.analysis.flags import Assessment, assess
 from bayes_horizon.analysis.plan.narrowing import expected_width, statistics
 from bayes_horizon.analysis.plan.outcomes import more_runs, new_family
 from bayes_horizon.analysis.plan.records import Candidate, Plan
-from bayes_horizon.analysis.scope import Length
 from bayes_horizon.errors import InputError, require_known, require_probability
 from bayes_horizon.fitting import Fit
 from bayes_horizon.results import Note, Progress, no_progress
-from bayes_horizon.units import format_minutes, parse_minutes
+from bayes_horizon.units import Length, format_minutes, parse_lengths
 
 _FAMILIES = (10, 30)
 _LENGTH_BANDS = 5
@@ -51,7 +50,7 @@ def plan(
     if tasks_per_family is None:
         tasks_per_family = round(len(tasks) / tasks["task_family"].nunique())
     repeats, sizes = _distinct(runs), _distinct(families)
-    lengths = sorted({parse_minutes(each) for each in np.ravel(np.asarray(length, object))})
+    lengths = sorted(set(parse_lengths(length)))
     if sizes or lengths or not repeats:
         repeats = repeats if sizes or lengths else [runs_per_task, 4 * runs_per_task]
         sizes, lengths = sizes or list(_FAMILIES), lengths or _lengths_near(today, fit)

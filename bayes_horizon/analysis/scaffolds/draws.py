@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from bayes_horizon.analysis.chains import draws_of
 from bayes_horizon.analysis.ratios import log2_ratio
 from bayes_horizon.fitting import Fit
 from bayes_horizon.model.success import SuccessCurves
@@ -29,7 +30,7 @@ def untried_gains(fit: Fit, tied: np.ndarray, reference: str, level: float) -> d
     design, curves, rng = fit.design, fit.curves, np.random.default_rng([fit.seed, 1])
     positions = np.unique(design.scaffolds.index[tied])
     names = [design.scaffolds.names[i] for i in positions]
-    effect = _draws(fit, "scaffold_effect")[:, positions] + _new_pairings(fit, len(names), rng)
+    effect = draws_of(fit, "scaffold_effect")[:, positions] + _new_pairings(fit, len(names), rng)
     like = rng.choice(np.flatnonzero(tied), effect.shape)
     base = np.take_along_axis(curves.ability, like[:, :1], axis=1)
     new = replace(
@@ -49,12 +50,12 @@ def model_horizons(fit: Fit, tied: np.ndarray, level: float) -> dict[str, np.nda
     """
     design, rng = fit.design, np.random.default_rng([fit.seed, 2])
     scaffold = design.data.agents["scaffold"].to_numpy()
-    effects = dict(zip(design.scaffolds.names, _draws(fit, "scaffold_effect").T, strict=True))
+    effects = dict(zip(design.scaffolds.names, draws_of(fit, "scaffold_effect").T, strict=True))
     effects = {name: effects[name] for name in sorted(set(scaffold[tied]))}
     average = np.mean(list(effects.values()), axis=0)
     abilities, slopes = {}, []
     for i, (model, own) in enumerate(
-        zip(design.models.names, _draws(fit, "model_effect").T, strict=True)
+        zip(design.models.names, draws_of(fit, "model_effect").T, strict=True)
     ):
         agents = np.flatnonzero(design.models.index == i)
         if (first := scaffold[agents[0]]) in effects:
@@ -73,7 +74,7 @@ def task_variances(fit: Fit) -> dict[str, np.ndarray]:
     parts, spread = {"length": fit.curves.trend(x)}, fit.curves.spread(x)
     index = {group.dim: group.index for group in (design.families, design.tasks)}
     for effect in design.task_effects:
-        parts[effect.dim] = spread * _draws(fit, effect.name)[:, index[effect.dim]]
+        parts[effect.dim] = spread * draws_of(fit, effect.name)[:, index[effect.dim]]
     return {source: part.var(axis=1) for source, part in parts.items()}
 
 
@@ -81,11 +82,11 @@ def variance_shares(fit: Fit, tied: np.ndarray) -> dict[str, np.ndarray]:
     """Among the models, scaffolds and pairings of the `tied` agents, and the suite's tasks."""
     design, variances = fit.design, {}
     for group in (design.models, design.scaffolds, design.pairings):
-        effects = _draws(fit, f"{group.dim}_effect")[:, np.unique(group.index[tied])]
+        effects = draws_of(fit, f"{group.dim}_effect")[:, np.unique(group.index[tied])]
         if effects.shape[1] > 1:
             variances[group.dim] = effects.var(axis=1, ddof=1)
     variances |= task_variances(fit)
-    variances |= {each.name: _draws(fit, each.scale) ** 2 for each in design.interactions}
+    variances |= {each.name: draws_of(fit, each.scale) ** 2 for each in design.interactions}
     return shares_of(variances)
 
 
@@ -95,17 +96,12 @@ def shares_of(variances: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
 
 
 def scales(fit: Fit) -> dict[str, np.ndarray]:
-    return {name: _draws(fit, name) for name in SCALES if name in fit.design.scalars}
+    return {name: draws_of(fit, name) for name in SCALES if name in fit.design.scalars}
 
 
 def _new_pairings(fit: Fit, count: int, rng: np.random.Generator) -> np.ndarray:
     (pairing,) = (each for each in fit.design.agent_effects if each.dim == "pairing")
-    scale = _draws(fit, pairing.scale)[:, None]
+    scale = draws_of(fit, pairing.scale)[:, None]
     shape = len(scale), count
     unit = rng.normal(size=shape) if math.isinf(pairing.df) else rng.standard_t(pairing.df, shape)
     return scale * unit
-
-
-def _draws(fit: Fit, name: str) -> np.ndarray:
-    values = fit.posterior[name].to_numpy()
-    return values.reshape(-1, *values.shape[2:])

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayes_horizon.analysis.scaffolds.links import Chain
 from bayes_horizon.analysis.scaffolds.records import ScaffoldEffect
-from bayes_horizon.data.notes import counted
+from bayes_horizon.errors import counted
 from bayes_horizon.model.design import Design
 from bayes_horizon.results import Note
 

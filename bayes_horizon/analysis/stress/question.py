@@ -7,17 +7,17 @@ from functools import partial
 from bayes_horizon import fitting
 from bayes_horizon.analysis.caveats import caveats
 from bayes_horizon.analysis.refits import run_refits
-from bayes_horizon.analysis.scope import Date, Length
 from bayes_horizon.analysis.stress.assumptions import Assumption, assumptions
 from bayes_horizon.analysis.stress.influence import influential_families
 from bayes_horizon.analysis.stress.records import HorizonRange, Range, Stress, Variant
 from bayes_horizon.analysis.summary import Summary, summarise
 from bayes_horizon.analysis.trend import trend_lines
-from bayes_horizon.errors import InputError, listed, require_known
+from bayes_horizon.errors import InputError, known_names, listed
 from bayes_horizon.fitting import Fit
 from bayes_horizon.model.success import RELIABILITIES
 from bayes_horizon.parallel import Failure
 from bayes_horizon.results import Note, Progress, no_progress
+from bayes_horizon.units import Date, Length
 
 
 def stress(
@@ -43,7 +43,7 @@ def stress(
     )
     summary = summarised(fit)
     if only:
-        chosen = _named(fit, [only] if isinstance(only, str) else only)
+        chosen = _named(fit, only)
     else:
         slopes = trend_lines(fit, since, trend_limit=trend_limit).slope
         ranked = influential_families(fit, slopes if summary.doubling_days else None)
@@ -99,9 +99,8 @@ def _named(fit: Fit, names: Sequence[str]) -> list[Assumption]:
     families = sorted(set(fit.data.tasks["task_family"]))
     every = assumptions(fit.data, fit.spec, families if len(families) > 1 else [])
     known = {each.name: each for each in every}
-    for name in names:
-        require_known(name, known, "variant")
-    return [each for name, each in known.items() if name in names]
+    asked = known_names(names, known, "variant")
+    return [each for name, each in known.items() if name in asked]
 
 
 def _refit(assumption: Assumption, seed: int, summarised: Callable[[Fit], Summary]) -> Summary:

@@ -23,10 +23,11 @@ def command(
     """METR's own point fits and bootstrap, for comparison."""
     from bayes_horizon.analysis.classic import classic
     from bayes_horizon.cli import console
+    from bayes_horizon.model.success import RELIABILITIES
 
     result = classic(
         data,
-        reliability=reliability or (0.5, 0.8),
+        reliability=reliability or RELIABILITIES,
         since=since,
         trend_limit=trend_limit,
         interval=interval,

@@ -4,7 +4,6 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from bayes_horizon.analysis.scope import Date, Length
 from bayes_horizon.errors import InputError, listed
 from bayes_horizon.fitting import Fit
 from bayes_horizon.output.exports.ai_futures import ai_futures
@@ -12,6 +11,7 @@ from bayes_horizon.output.exports.metaculus import metaculus
 from bayes_horizon.output.exports.metr import metr
 from bayes_horizon.output.exports.record import Export, Source
 from bayes_horizon.output.exports.tables import draws, quantile_table
+from bayes_horizon.units import Date, Length
 
 __all__ = ["FORMATS", "Export", "export"]
 

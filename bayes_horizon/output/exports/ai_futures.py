@@ -4,20 +4,19 @@ import numpy as np
 
 from bayes_horizon.analysis.flags import assess
 from bayes_horizon.analysis.forecast import current_doubling_time
-from bayes_horizon.analysis.scope import day_of
 from bayes_horizon.analysis.trend import trend
 from bayes_horizon.errors import InputError
 from bayes_horizon.output.exports.record import Export, Source, decimal_year
 from bayes_horizon.results import quantiles
+from bayes_horizon.units import YEAR, day_of
 
 _RELIABILITY = 0.8
-_YEAR = 365.25
 
 
 def ai_futures(source: Source) -> Export:
     """The present is the release of the latest agent to set a record for the 80% horizon."""
-    fit, options = source.fit, source.scope | {"reliability": _RELIABILITY}
-    years = current_doubling_time(fit, **options).to_numpy().ravel() / _YEAR
+    fit, options = source.fit, source.trend_options(_RELIABILITY)
+    years = current_doubling_time(fit, **options).to_numpy().ravel() / YEAR
     low, median, high = quantiles(years, [0.1, 0.5, 0.9]).tolist()
     growth = trend(fit, **options)
     if np.isinf(high) or not growth.frontier:

@@ -3,7 +3,7 @@
 import datetime as dt
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -11,14 +11,13 @@ import xarray as xr
 from bayes_horizon.analysis.flags import assess
 from bayes_horizon.analysis.forecast import forecast_paths, forecast_reach
 from bayes_horizon.analysis.horizons import horizons
-from bayes_horizon.analysis.payoff import minutes_or_zero
-from bayes_horizon.analysis.scope import Date, Length, day_of
 from bayes_horizon.analysis.trend import doubling_time, trend
 from bayes_horizon.errors import InputError
 from bayes_horizon.output.exports.cdf import accepted_cdf, grid
 from bayes_horizon.output.exports.quantities import beyond_suite, passes_suite, trend_flags
 from bayes_horizon.output.exports.record import Export, Source
 from bayes_horizon.results import Note
+from bayes_horizon.units import Date, Length, day_of, minutes_or_zero
 
 type Place = Date | Length
 
@@ -44,7 +43,12 @@ def metaculus(
     closed_lower: bool = False,
     closed_upper: bool = False,
 ) -> Export:
-    asked = {"agent": agent, "on": on, "reach": reach, "doubling": [True] * doubling}
+    asked: dict[str, Any] = {
+        "agent": agent,
+        "on": on,
+        "reach": reach,
+        "doubling": [True] * doubling,
+    }
     chosen = [(kind, each) for kind, given in asked.items() for each in np.ravel(given).tolist()]
     if len(chosen) != 1 or np.size(reliability) != 1 or len(range) != 2:
         raise InputError(
@@ -84,7 +88,7 @@ def metaculus(
 
 
 def _subject(source: Source, kind: str, of: str, level: float) -> _Subject:
-    fit, options = source.fit, source.scope | {"reliability": level}
+    fit, options = source.fit, source.trend_options(level)
     if kind == "agent":
         assessed = assess(fit, level)[source.agents(str(of))[0]]
         draws = horizons(fit, level).sel(agent=of)

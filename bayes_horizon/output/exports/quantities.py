@@ -9,16 +9,20 @@ import xarray as xr
 
 from bayes_horizon.analysis.flags import assess
 from bayes_horizon.analysis.forecast import current_doubling_time, forecast_paths, forecast_reach
-from bayes_horizon.analysis.forecast.draws import parse_dates, parse_lengths
+from bayes_horizon.analysis.forecast.draws import USUAL_LENGTHS, USUAL_YEARS
 from bayes_horizon.analysis.horizons import horizons
-from bayes_horizon.analysis.scope import Date, Length
 from bayes_horizon.analysis.trend import Trend, doubling_time, trend
 from bayes_horizon.output.exports.record import Source, decimal_year, flag_notes
 from bayes_horizon.results import Note, quantiles
-from bayes_horizon.units import format_minutes, parse_date
-
-_YEARS_AHEAD = (0.5, 1, 2)
-_LENGTHS = ("1 day", "1 week", "1 month")
+from bayes_horizon.units import (
+    YEAR,
+    Date,
+    Length,
+    format_minutes,
+    parse_date,
+    parse_dates,
+    parse_lengths,
+)
 
 
 class Joint(NamedTuple):
@@ -52,7 +56,7 @@ def joint_draws(
         {"reliability": levels},
     )
     arrays["horizon"].attrs = {"units": "minutes"}
-    growth = trend(fit, reliability=levels[0], **source.scope)
+    growth = trend(fit, **source.trend_options(levels[0]))
     notes = [*flag_notes(each for row in assessed for each in row), *growth.notes]
     if growth.doubling_days is None and not (dates or lengths):
         return Joint(arrays, notes)
@@ -76,11 +80,11 @@ def passes_suite(source: Source, minutes: np.ndarray | xr.DataArray | float) -> 
 
 
 def _trend_draws(source: Source, growth: Trend, on: list[dt.date], reach: list[float]) -> Joint:
-    fit, options = source.fit, source.scope | {"reliability": growth.reliability}
+    fit, options = source.fit, source.trend_options(growth.reliability)
     if not (on or reach):
         latest = parse_date(fit.data.agents["release_date"].max())
-        on = [latest + dt.timedelta(int(365.25 * years)) for years in _YEARS_AHEAD]
-        reach = parse_lengths(_LENGTHS)
+        on = [latest + dt.timedelta(int(YEAR * years)) for years in USUAL_YEARS]
+        reach = parse_lengths(USUAL_LENGTHS)
 
     def flags(minutes: xr.DataArray | float) -> str:
         return " ".join(trend_flags(growth) + ["beyond_suite"] * passes_suite(source, minutes))

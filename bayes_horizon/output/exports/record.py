@@ -15,13 +15,12 @@ import yaml
 from bayes_horizon import __version__
 from bayes_horizon.analysis.caveats import caveats
 from bayes_horizon.analysis.flags import Assessment
-from bayes_horizon.analysis.scope import Date, Length
-from bayes_horizon.errors import InputError, require_known
+from bayes_horizon.errors import InputError, known_names
 from bayes_horizon.files import staged
 from bayes_horizon.fitting import Fit
 from bayes_horizon.output.spreadsheet import csv_text
 from bayes_horizon.results import Note
-from bayes_horizon.units import parse_date, parse_minutes
+from bayes_horizon.units import Date, Length, parse_date, parse_minutes
 
 
 @dataclass(frozen=True)
@@ -32,10 +31,9 @@ class Source:
     since: Date | None
     trend_limit: Length | None
 
-    @property
-    def scope(self) -> dict[str, Any]:
+    def trend_options(self, reliability: float) -> dict[str, Any]:
         """The keywords of every function of the trend."""
-        return {"since": self.since, "trend_limit": self.trend_limit}
+        return {"since": self.since, "trend_limit": self.trend_limit, "reliability": reliability}
 
     def provenance(self) -> dict[str, Any]:
         limit = self.trend_limit
@@ -47,10 +45,7 @@ class Source:
         }
 
     def agents(self, names: str | Sequence[str]) -> list[str]:
-        known = self.fit.design.agents.names
-        for name in (wanted := list(dict.fromkeys([names] if isinstance(names, str) else names))):
-            require_known(name, known, "agent")
-        return wanted
+        return list(dict.fromkeys(known_names(names, self.fit.design.agents.names, "agent")))
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayes_horizon.analysis.scope import Date, Length
 from bayes_horizon.model.success import RELIABILITIES
 from bayes_horizon.output.exports.quantities import joint_draws
 from bayes_horizon.output.exports.record import Export, Source
 from bayes_horizon.results import Interval
+from bayes_horizon.units import Date, Length
 
 _INTERVALS = (0.95, 0.9, 0.8, 0.5)
 
@@ -69,7 +69,7 @@ def quantile_table(
 
 def _quantiles(draws: np.ndarray) -> dict[str, float]:
     """By way of `Interval`, so that they are the very numbers that other commands show."""
-    found = {}
+    found: dict[float, float] = {}
     for width in _INTERVALS:
         span = Interval.of(draws, width)
         found |= {50 - 50 * width: span.lower, 50: span.median, 50 + 50 * width: span.upper}

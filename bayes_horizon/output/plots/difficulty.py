@@ -1,7 +1,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from bayes_horizon.analysis.trend import stacked
+from bayes_horizon.analysis.chains import draws_of
 from bayes_horizon.errors import InputError
 from bayes_horizon.fitting import Fit
 from bayes_horizon.output.document import percent
@@ -22,7 +22,7 @@ def plot_difficulty(fit: Fit, ax: Axes | None = None, *, interval: float = 0.95)
             "luck on it. Use plot_success, or fit more agents."
         )
     minutes = fit.data.tasks["human_minutes"].to_numpy()
-    median, lower, upper = band(stacked(fit.posterior["difficulty"]), interval)
+    median, lower, upper = band(draws_of(fit, "difficulty"), interval)
     shortest, longest = suite_range(fit)
     lengths = np.geomspace(shortest / 1.5, longest * 1.5, 60)
     trend, trend_lower, trend_upper = band(fit.curves.trend(np.log2(lengths)), interval)

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
-from bayes_horizon.errors import require_known
+from bayes_horizon.errors import known_names
 from bayes_horizon.fitting import Fit
 from bayes_horizon.output.plots.style import FAINT, SHADE, wrapped
 from bayes_horizon.units import format_minutes
@@ -74,10 +74,7 @@ def shade_past_suite(ax: Axes, which: Literal["x", "y"], fit: Fit) -> None:
 
 
 def require_agents(fit: Fit, agents: str | Sequence[str]) -> list[str]:
-    names, known = [agents] if isinstance(agents, str) else list(agents), fit.data.agents.index
-    for name in names:
-        require_known(name, known, "agent")
-    return names
+    return known_names(agents, fit.data.agents.index, "agent")
 
 
 def rows_height(names: Sequence[str], spacing: float = 1) -> float:

@@ -5,15 +5,13 @@ from typing import NamedTuple
 
 from bayes_horizon.analysis.summary import Summary
 from bayes_horizon.data.dataset import Dataset
-from bayes_horizon.data.notes import counted
-from bayes_horizon.errors import listed
+from bayes_horizon.errors import counted, listed
 from bayes_horizon.fitting import Fit
 from bayes_horizon.output.document import percent
-from bayes_horizon.output.quoting import quote
+from bayes_horizon.output.quoting import NOT_CONVERGED, quote
 from bayes_horizon.output.views.summary import doubling_sentence
 from bayes_horizon.units import format_minutes
 
-NOT_CONVERGED = "NOT CONVERGED, do not quote: "
 _CHEATING = {
     "fail": "Runs marked as cheating count as failures.",
     "success": "Runs marked as cheating count as successes.",
@@ -31,7 +29,7 @@ def size(data: Dataset) -> str:
     families = data.tasks["task_family"].nunique()
     return (
         f"{counted(len(data.agents), 'agent')} · {counted(len(data.tasks), 'task')} in "
-        f"{families:,} {'family' if families == 1 else 'families'} · "
+        f"{counted(families, 'family', 'families')} · "
         f"{counted(data.counts['n_runs'].sum(), 'run')}"
     )
 

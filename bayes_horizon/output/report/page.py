@@ -12,7 +12,6 @@ from matplotlib.axes import Axes
 
 from bayes_horizon.analysis.classic import classic
 from bayes_horizon.analysis.scaffolds import Scaffolds, scaffolds
-from bayes_horizon.analysis.scope import day_of
 from bayes_horizon.analysis.summary import Horizon, Summary, summarise
 from bayes_horizon.errors import InputError
 from bayes_horizon.fitting import Fit
@@ -30,7 +29,7 @@ from bayes_horizon.output.report import findings
 from bayes_horizon.output.report.sections import SECTIONS, Section
 from bayes_horizon.output.views.summary import diagnostics_sentence
 from bayes_horizon.results import Result
-from bayes_horizon.units import format_minutes
+from bayes_horizon.units import day_of, format_minutes
 
 _ROWS_ON_A_PAGE, _CURVES_ON_A_PAGE = 30, 15
 _KINDS: tuple[type[Result], ...] = (Summary, Command, *SECTIONS)

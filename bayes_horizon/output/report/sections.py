@@ -18,15 +18,15 @@ from bayes_horizon.analysis.scaffolds import Scaffolds
 from bayes_horizon.analysis.stress import Stress
 from bayes_horizon.errors import listed
 from bayes_horizon.fitting import Fit
-from bayes_horizon.output.document import Block, Heading, Paragraph, blocks, percent
+from bayes_horizon.output.document import Block, Heading, alarms, blocks, percent
 from bayes_horizon.output.html import remarks
 from bayes_horizon.output.plots.calibration import plot_calibration
 from bayes_horizon.output.plots.payoff import plot_payoff
 from bayes_horizon.output.plots.scaffolds import plot_scaffolds
 from bayes_horizon.output.plots.stress import plot_stress
 from bayes_horizon.output.plots.trend import plot_trend
-from bayes_horizon.output.quoting import span
-from bayes_horizon.output.report.findings import NOT_CONVERGED, Finding
+from bayes_horizon.output.quoting import NOT_CONVERGED, span
+from bayes_horizon.output.report.findings import Finding
 from bayes_horizon.results import Note, Result
 from bayes_horizon.units import format_minutes, format_probability
 
@@ -46,7 +46,7 @@ class Section:
     @property
     def parts(self) -> list[list[Block]]:
         """Its view, cut before every heading but the first. The page folds the later parts."""
-        shown = [*_failures(self.result), *blocks(self.result)]
+        shown = [*alarms(self.result, "not_converged"), *blocks(self.result)]
         cuts = [i for i, block in enumerate(shown) if isinstance(block, Heading)][1:]
         return [shown[start:end] for start, end in pairwise([0, *cuts, len(shown)])]
 
@@ -140,12 +140,7 @@ def _payoff(fit: Fit, result: Payoff) -> Section:
 
 
 def _finding(topic: str, sentence: str, result: Result) -> Finding:
-    return Finding(topic, NOT_CONVERGED * bool(_failures(result)) + sentence)
-
-
-def _failures(result: Result) -> list[Paragraph]:
-    failed = (note for note in result.notes if note.code == "not_converged")
-    return [Paragraph(note.message, warning=True) for note in failed]
+    return Finding(topic, NOT_CONVERGED * bool(alarms(result, "not_converged")) + sentence)
 
 
 SECTIONS: dict[type[Result], Callable[[Fit, Any], Section]] = {

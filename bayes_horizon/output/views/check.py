@@ -10,6 +10,7 @@ from bayes_horizon.output.document import (
     Heading,
     Paragraph,
     Table,
+    alarms,
     percent,
     spanned,
     view,
@@ -25,10 +26,9 @@ _SYMPTOMS = {
 
 @view.register
 def _(result: Check) -> list[Block]:
-    failed = [note.message for note in result.notes if note.code == "refit_failed"]
     skipped = [Paragraph("Not possible on these data. The notes say why.")]
     return [
-        *(Paragraph(message, warning=True) for message in failed),
+        *alarms(result, "refit_failed"),
         Heading("Held-out families"),
         *(_held_out(result.held_out, result.folds) if result.held_out else skipped),
         Heading("Hidden long tasks"),
@@ -63,7 +63,7 @@ def _held_out(found: HeldOut, folds: int) -> list[Block]:
 
 
 def _long_tasks(found: LongTasks, interval: float) -> list[Block]:
-    rows = [
+    rows: list[list[str | Cell]] = [
         [
             _length(row.cut) if row.cut else Cell("all cuts", math.inf),
             row.method,
@@ -94,7 +94,7 @@ def _long_tasks(found: LongTasks, interval: float) -> list[Block]:
 
 def _predictive(found: Predictive, interval: float) -> list[Block]:
     simulated = f"Simulated ({percent(interval)} interval)"
-    bands = [
+    bands: list[list[str | Cell]] = [
         [
             Cell(
                 f"{format_minutes(band.shortest)} to {format_minutes(band.longest)}", band.longest
@@ -105,7 +105,7 @@ def _predictive(found: Predictive, interval: float) -> list[Block]:
         ]
         for band in found.by_length
     ]
-    tasks = [
+    tasks: list[list[str | Cell]] = [
         [
             task.task_id,
             _length(task.human_minutes),

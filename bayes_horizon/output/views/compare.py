@@ -6,12 +6,14 @@ from bayes_horizon.output.document import (
     Paragraph,
     Table,
     basis,
+    marked,
     percent,
+    probability_cell,
     spanned,
     view,
 )
 from bayes_horizon.output.quoting import horizon_cell
-from bayes_horizon.output.ratios import flag_legend, format_ratio, marked, probability_cell
+from bayes_horizon.output.ratios import flag_legend, format_ratio
 from bayes_horizon.units import format_probability
 
 _CAUSES = {

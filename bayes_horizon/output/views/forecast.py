@@ -12,6 +12,7 @@ from bayes_horizon.output.document import (
     Paragraph,
     Table,
     percent,
+    probability_cell,
     spanned,
     view,
 )
@@ -54,7 +55,7 @@ def _answers(result: Forecast) -> Iterator[Block]:
                 [
                     str(row.date),
                     spanned(row.minutes, format_minutes),
-                    *map(_chance, [row.p_beyond_suite, row.p_unbounded]),
+                    *map(probability_cell, [row.p_beyond_suite, row.p_unbounded]),
                 ]
                 for row in result.on
             ],
@@ -69,7 +70,7 @@ def _answers(result: Forecast) -> Iterator[Block]:
                         row.minutes,
                     ),
                     _dates(row.date),
-                    *map(_chance, [row.p_already_reached, row.p_never]),
+                    *map(probability_cell, [row.p_already_reached, row.p_never]),
                 ]
                 for row in result.reach
             ],
@@ -85,7 +86,7 @@ def _shapes(result: Forecast) -> Iterator[Block]:
     ]
     columns = [
         [
-            _chance(result.weights[shape.name]),
+            probability_cell(result.weights[shape.name]),
             spanned(shape.current_doubling_days, format_days),
             *(spanned(row.minutes, format_minutes) for row in shape.on),
             *(_dates(row.date) for row in shape.reach),
@@ -159,10 +160,6 @@ def _backtest(backtest: Backtest) -> Iterator[Block]:
             row("Least squares on METR's estimates", backtest.least_squares),
         ],
     )
-
-
-def _chance(probability: float) -> Cell:
-    return Cell(format_probability(probability), probability)
 
 
 def _dates(dates: DateInterval) -> Cell:

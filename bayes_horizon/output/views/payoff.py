@@ -6,6 +6,7 @@ from bayes_horizon.output.document import (
     Paragraph,
     Table,
     percent,
+    probability_cell,
     spanned,
     view,
 )
@@ -37,7 +38,7 @@ def _row(saving: Saving) -> list[Cell]:
         spanned(saving.success, format_probability),
         spanned(saving.saved_minutes, _signed),
         spanned(saving.saved_share, "{:+.0%}".format),
-        Cell(format_probability(saving.p_pays), saving.p_pays),
+        probability_cell(saving.p_pays),
     ]
 
 

@@ -1,4 +1,5 @@
 from bayes_horizon.analysis.plan.records import Candidate, Plan
+from bayes_horizon.errors import counted
 from bayes_horizon.output.document import Block, Cell, Paragraph, Table, percent, view
 from bayes_horizon.output.quoting import horizon_cell
 from bayes_horizon.units import format_minutes
@@ -34,10 +35,10 @@ def _row(candidate: Candidate) -> list[str | Cell]:
 
 
 def _what(candidate: Candidate) -> str:
-    tasks = f"{candidate.tasks:,} task{'' if candidate.tasks == 1 else 's'}"
+    tasks = counted(candidate.tasks, "task")
     if candidate.minutes is None:
         return f"today's {tasks} again"
-    families = f"{candidate.families:,} new famil{'y' if candidate.families == 1 else 'ies'}"
+    families = counted(candidate.families, "new family", "new families")
     return f"{families}: {tasks} of {format_minutes(candidate.minutes)}"
 
 

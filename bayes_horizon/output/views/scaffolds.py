@@ -1,18 +1,20 @@
 from collections.abc import Sequence
 
 from bayes_horizon.analysis.scaffolds.records import Contrast, ScaffoldEffect, Scaffolds
-from bayes_horizon.data.notes import counted
+from bayes_horizon.errors import counted
 from bayes_horizon.output.document import (
     Block,
     Cell,
     Heading,
     Paragraph,
     Table,
+    marked,
     percent,
+    probability_cell,
     spanned,
     view,
 )
-from bayes_horizon.output.ratios import flag_legend, format_ratio, marked, probability_cell
+from bayes_horizon.output.ratios import flag_legend, format_ratio
 from bayes_horizon.units import format_minutes
 
 _SOURCES = {
