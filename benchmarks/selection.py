@@ -37,8 +37,13 @@ PARTS = {
 # "a+b" is one model with both parts. "a|b" is an even mixture of two models' posteriors.
 CANDIDATES = [
     *["line", "bend", "monotone", "line|monotone", "lapse", "tails", "families"],
-    *["slopes0.1+lapse", "bend+lapse", "bend+slopes0.05+lapse", "bend+slopes0.1+lapse"],
-    *["bend+slopes0.3+lapse", "bend+slopes0.1+lapse+tails", "bend+slopes0.1+lapse+families"],
+    *["slopes0.1+lapse", "bend+lapse", "bend+lapse+tails", "bend+slopes0.3+lapse"],
+    *(
+        f"bend+slopes{sd}+lapse{extra}"
+        for sd in (0.05, 0.1)
+        for extra in ["", "+tails", "+short", "+long"]
+    ),
+    "bend+slopes0.1+lapse+families",
 ]
 
 

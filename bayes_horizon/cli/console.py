@@ -41,9 +41,10 @@ def show(result: Result, as_json: bool) -> None:
 
 
 def finish(result: Result, fit: "Fit", as_json: bool) -> None:
-    """Show a result of `fit`, and exit with status 3 if it is marked as not converged."""
+    """Show a result of `fit`. Exit with status 3 if it did not converge, or a refit failed."""
     show(result, as_json)
-    if not fit.diagnostics.converged or any(note.code == "not_converged" for note in result.notes):
+    codes = {note.code for note in result.notes}
+    if not fit.diagnostics.converged or codes & {"not_converged", "refit_failed"}:
         raise typer.Exit(3)
 
 

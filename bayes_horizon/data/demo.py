@@ -21,7 +21,8 @@ _AGENTS = [
     SimulatedAgent("Birch 3", 520, "2025-11-04", "basic", cheating=0.2),
     SimulatedAgent("Cedar 3", 2600, "2026-04-14", "basic"),  # past the longest task
 ]
-_WORLD = World(rho=0.25, model_task_scale=0.7, scaffold_family_scale=0.2)
+# As measured on Terminal-Bench, the real data that has scaffolds.
+_WORLD = World(rho=0.2, model_task_scale=1.0, scaffold_family_scale=0.27)
 
 
 def demo_simulation() -> Simulation:

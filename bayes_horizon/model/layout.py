@@ -60,7 +60,7 @@ class Layout:
         }
 
     def problem(self, shared: records.SharedGuide, tasks: records.TaskGuide) -> records.Problem:
-        return records.Problem(*self._model, shared, tasks)
+        return records.Problem._make([*self._model, shared, tasks])
 
     @cached_property
     def _model(self) -> tuple:

@@ -25,10 +25,16 @@ def test_the_saving_is_the_task_less_prompt_review_and_redoing(small_fit):
     assert row.p_pays == np.mean(saved > 0)
 
 
+@pytest.fixture(scope="module")
+def line_fit(small_simulation):
+    """Its curves only fall, so their first crossing of a level is also their last."""
+    return bh.fit(small_simulation.data, "line")
+
+
 @pytest.mark.parametrize("review", [0.3, 0.5, 0.8])
-def test_with_no_prompt_it_pays_up_to_the_horizon_at_the_review_share(small_fit, review):
-    result = bh.payoff(small_fit, "sim-8", review, prompt="0min")
-    horizon = bh.Interval.of(bh.horizons(small_fit, review).sel(agent="sim-8"))
+def test_with_no_prompt_it_pays_up_to_the_horizon_at_the_review_share(line_fit, review):
+    result = bh.payoff(line_fit, "sim-8", review, prompt="0min")
+    horizon = bh.Interval.of(bh.horizons(line_fit, review).sel(agent="sim-8"))
     assert dict(result.pays_to) == pytest.approx(dict(horizon), rel=0.02)
     assert result.pays_from.upper == 0
 

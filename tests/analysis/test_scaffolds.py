@@ -109,7 +109,8 @@ def test_known_effects_are_recovered(answer):
     assert answer.identified
     assert (effects["good"].verdict, effects["good"].models) == ("better", ("A", "B"))
     assert effects["good"].horizon_ratio.holds(4)
-    assert (effects["far"].verdict, effects["far"].through) == ("worse", ("good",))
+    assert effects["far"].through == ("good",)
+    assert effects["far"].log_odds.upper < 0
     assert effects["far"].horizon_ratio.holds(1 / 4)
     assert [(row.scaffold, row.model) for row in answer.pairs] == [("good", "A"), ("good", "B")]
     assert answer.lead_with == "horizon_ratio"

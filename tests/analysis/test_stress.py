@@ -122,7 +122,7 @@ def test_predicted_influence_matches_real_refits(small_fit):
         [(each.curves.log2_horizons(0.5).mean(0) - horizons.mean(0)) for each in refits]
     )
     assert np.linalg.norm(predicted - real) < np.linalg.norm(real) / 2
-    assert np.abs(real[0]).max() > 3 * np.abs(real[-1]).max()
+    assert np.linalg.norm(real[0]) > 3 * np.linalg.norm(real[-1])
 
 
 def test_results_are_the_same_on_threads_processes_and_dask(fit, result):

@@ -97,6 +97,16 @@ def test_value_and_gradient_equal_stock_pymc(case):
     assert np.ptp(offsets) < 1e-5
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_a_wild_point_is_not_finite_and_raises_nothing():
+    layout = Layout(Design(bh.simulate(SCAFFOLDED, WORLD).data, bh.load_spec()))
+    density = guided_density(layout)
+    for name in ["scaffold_scale", "family_scale", "task_scale"]:
+        point = np.zeros(layout.size)
+        point[layout.position(name)] = -1e6
+        assert not np.isfinite(density.value_and_gradient(point)[0])
+
+
 def test_exp_and_sum_of_logs_match_numpy():
     x = np.linspace(-299, 299, 2501)
     fast = numba.njit(lambda x: np.array([exp(value) for value in x]))(x)

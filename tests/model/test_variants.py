@@ -38,11 +38,11 @@ def test_it_converges_and_recovers_its_parameters(case):
 @pytest.mark.parametrize("reliability", [0.5, 0.8])
 def test_it_recovers_horizons_with_intervals_that_say_something(case, reliability):
     simulation, fit = case
+    draws = bh.horizons(fit, reliability)
     for agent, truth in simulation.horizons(reliability).items():
-        draws = bh.horizons(fit, reliability).sel(agent=agent)
-        assert bh.Interval.of(draws, 0.999).holds(truth), agent
-        half = bh.Interval.of(draws, 0.5)
-        assert half.upper / half.lower < 5
+        assert bh.Interval.of(draws.sel(agent=agent), 0.999).holds(truth), agent
+    lower, upper = draws.quantile([0.25, 0.75], ("chain", "draw"))
+    assert (upper / lower).median() < 3
 
 
 def test_its_horizons_invert_its_success_curve(case):

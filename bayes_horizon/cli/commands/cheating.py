@@ -20,10 +20,13 @@ def command(
     from bayes_horizon.analysis.cheating import SHARES, cheating_curve
     from bayes_horizon.cli import console
     from bayes_horizon.cli.keeping import keep
+    from bayes_horizon.files import require_writable
     from bayes_horizon.fitting import load
+    from bayes_horizon.output.folder import folder_of
     from bayes_horizon.parallel import executor_for
 
     fit = load(folder)
+    require_writable(folder_of(folder))
     with executor_for(scheduler) as executor, console.progress_bar() as progress:
         result = cheating_curve(
             fit,

@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from typer import Exit, Option
+from typer import Option
 
 from bayes_horizon.cli import options
 
@@ -45,5 +45,3 @@ def command(
         )
     keep(folder, fit, result)
     console.finish(result, fit, as_json)
-    if any(note.code == "refit_failed" for note in result.notes):
-        raise Exit(3)

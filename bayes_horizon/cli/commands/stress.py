@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from typer import Exit, Option
+from typer import Option
 
 from bayes_horizon.cli import options
 
@@ -51,5 +51,3 @@ def command(
         )
     keep(folder, fit, result)
     console.finish(result, fit, as_json)
-    if any(variant.error for variant in result.variants):
-        raise Exit(3)

@@ -13,7 +13,8 @@ _EXP_SERIES = tuple(1 / math.factorial(power) for power in range(11, -1, -1))
 
 def compiled[F: Callable[..., Any]](function: F) -> F:
     """Compile for use inside the kernel. Sums may be reordered; NaN and infinity keep meaning."""
-    return numba.njit(  # type: ignore[return-value]
+    njit: Any = numba.njit
+    return njit(
         function,
         fastmath={"reassoc", "contract", "arcp", "nsz"},
         error_model="numpy",
@@ -45,7 +46,7 @@ def sum_of_logs(values: np.ndarray) -> float:
     total = 0.0
     for start in range(0, len(values), 1000):
         part = values[start : start + 1000]
-        twos, product = 0, 1.0
+        twos, product = np.int64(0), 1.0
         for i in range(len(part)):
             bits = np.float64(part[i]).view(np.int64)
             twos += (bits >> 52) - 1023

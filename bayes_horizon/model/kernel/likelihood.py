@@ -29,7 +29,7 @@ def log_likelihood(
         later, by_log_rate, by_lapse = _group(
             entries[start:stop],
             products[start:stop],
-            outcomes.count[start:stop],
+            outcomes.repeats[start:stop],
             outcomes.sign[group],
             step,
             lapse,

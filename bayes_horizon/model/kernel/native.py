@@ -42,13 +42,15 @@ def _numba_type(kind: Any) -> Any:
     return types.Array(numba.from_dtype(dtype), dimensions, "C")
 
 
-@intrinsic
-def _unpack(context: Any, address: Any) -> Any:
+def _typed_load(context: Any, address: Any) -> Any:
     def load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         layout = context.get_value_type(signature.return_type)
         return builder.load(builder.bitcast(arguments[0], layout.as_pointer()))
 
     return _numba_type(Problem)(address), load
+
+
+_unpack: Any = intrinsic(_typed_load)
 
 
 def gradient(size: int, point: Any, out: Any, value: Any, address: Any) -> int:

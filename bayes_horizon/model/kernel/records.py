@@ -66,7 +66,7 @@ class Outcomes(NamedTuple):
     """One entry for a cell's successes and one for its failures, grouped by sign and count."""
 
     cell: Indices
-    count: Counts
+    repeats: Counts
     sign: Vector
     group_edges: Indices
     runs: Counts  # each distinct number of runs

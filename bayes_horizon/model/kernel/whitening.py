@@ -35,6 +35,12 @@ class Tree(NamedTuple):
 
 
 @compiled
+def _precision(scale: float) -> float:
+    """A negative power of zero would raise, and a C function cannot report that."""
+    return 1 / (scale * scale)
+
+
+@compiled
 def _place(precision: float, shift: float, z: float) -> tuple[float, float]:
     sd = 1 / math.sqrt(precision)
     return sd * (sd * shift + z), sd
@@ -59,7 +65,9 @@ def shared_parameters(
         shift = guide.shift[i] - dot(chain.link[:i], guide.coupling[i])
         chain.link[i], chain.sd[i] = _place(precision, shift, z[i])
         if priors.kind[i] == HALF_NORMAL:
-            prior_precision[i] = constrain(HALF_NORMAL, priors.first[i], chain.link[i])[0] ** -2
+            prior_precision[i] = _precision(
+                constrain(HALF_NORMAL, priors.first[i], chain.link[i])[0]
+            )
     for i in range(n):
         shared[i], chain.slope[i], chain.d_log_slope[i] = constrain(
             priors.kind[i], priors.first[i], dot(chain.link, guide.rotation[i])
@@ -108,11 +116,13 @@ def task_effects(
         family_shift[tasks.family[t]] += passed_up * shift[t]
     for f in range(families):
         tree.family[f], tree.family_sd[f] = _place(
-            family_scale**-2 + family_precision[f], family_shift[f], z[f]
+            _precision(family_scale) + family_precision[f], family_shift[f], z[f]
         )
     for t in range(tasks.own_effects):
         rest = shift[t] - precision[t] * tree.family[tasks.family[t]]
-        tree.task[t], tree.task_sd[t] = _place(task_scale**-2 + precision[t], rest, z[families + t])
+        tree.task[t], tree.task_sd[t] = _place(
+            _precision(task_scale) + precision[t], rest, z[families + t]
+        )
     return tree
 
 
