@@ -16,7 +16,7 @@ from bayes_horizon.analysis.check.long_tasks import default_cuts, references
 from bayes_horizon.analysis.check.scores import score_predictions
 from bayes_horizon.analysis.check.trials import short_fit
 from bayes_horizon.parallel import executor_for
-from benchmarks import coverage
+from benchmarks import intervals
 from benchmarks.common import REAL, real_data, resumed
 
 PLAIN = {"curve": "line", "slopes": "shared", "lapse": False, "tails": "normal"}
@@ -118,7 +118,7 @@ def hidden(names, sources, seeds, executor):
 def simulated(names, sources, seeds, executor):
     """Coverage and score of 95% intervals for p50 and p80 together. Mixtures are left out."""
     suites = pd.concat(
-        {n: coverage.studies(spec_of(n), seeds, executor, False) for n in names if "|" not in n},
+        {n: intervals.studies(spec_of(n), seeds, executor, False) for n in names if "|" not in n},
         names=["model"],
     ).query("level == 0.95 and quantity != 'doubling'")
     means = suites.groupby(["model", "kind"], sort=False)[["coverage", "score"]].mean()

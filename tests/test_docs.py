@@ -11,9 +11,11 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+HERE_DOCUMENT = re.compile(r"^cat > (\S+) <<'END'\n(.*?)^END\n", re.MULTILINE | re.DOTALL)
 
 
 def commands(script):
+    script = HERE_DOCUMENT.sub("", script)
     lines = os.path.expandvars(script.replace("\\\n", " ")).splitlines()
     return [words for line in lines if (words := shlex.split(line, comments=True))]
 
@@ -31,6 +33,8 @@ def test_examples_run(page, request, cli, demo_folder, tmp_path, monkeypatch):
         if language == "python":
             exec(code, namespace)
             continue
+        for name, text in HERE_DOCUMENT.findall(code):
+            Path(name).write_text(text)
         for words in commands(code):
             if words == ["./run", "pytest"]:  # which is what is running
                 continue

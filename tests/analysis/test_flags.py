@@ -203,8 +203,8 @@ def test_the_quote_names_what_the_number_rests_on():
     for words in ["made up", "scaffold: react", "counted as failures", "90% credible interval"]:
         assert words in plain
         assert words in bounded
-    assert "horizon of 32 min" in plain
-    assert "horizon of at least 17 h" in bounded
+    assert "horizon of a0 is 32 min" in plain
+    assert "horizon of a1 is at least 17 h" in bounded
     assert "too few long tasks" in bounded
     unsure = replace(fit, diagnostics=CONVERGED.model_copy(update={"converged": False}))
     assert bh.quote(bh.summarise(unsure), "a0").startswith("NOT CONVERGED")

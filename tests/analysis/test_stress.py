@@ -99,7 +99,7 @@ def test_variants_lie_over_the_fits_own_model_and_rule(fit):
     assert found["curve"].spec.priors.kappa.median == 0.3
     assert [name for name in found if "cheating" in name] == ["cheating=fail", "cheating=drop"]
     idle = [name for name, each in found.items() if not each.changes(Design(data, spec))]
-    assert idle == ["heavy_tails"]
+    assert idle == ["default", "heavy_tails"]
 
 
 def test_one_agent_on_one_family_skips_what_cannot_apply():

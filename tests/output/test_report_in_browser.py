@@ -51,9 +51,9 @@ def overlap(a, b):
     return across > 0 and down > min(a["height"], b["height"]) / 4
 
 
-def assert_legible(page):
+def assert_legible(page, fewest_plots=3):
     plots = page.eval_on_selector_all("figure svg", LABELS)
-    assert len(plots) >= 3
+    assert len(plots) >= fewest_plots
     for frame, *labels in plots:
         assert not [(a["text"], b["text"]) for a, b in combinations(labels, 2) if overlap(a, b)]
         for label in labels:
@@ -123,4 +123,5 @@ def test_labels_stay_apart_with_one_agent(successes, small_simulation, opened, t
     counts = small_simulation.data.counts
     own = counts[counts["agent"] == counts["agent"].iloc[-1]]
     fit = bh.fit(own if successes == "some" else own.assign(n_successes=0))
-    assert_legible(opened(bh.report(fit, tmp_path / "report.html").path))
+    # One agent has no trend, and its tasks have no difficulty of their own.
+    assert_legible(opened(bh.report(fit, tmp_path / "report.html").path), fewest_plots=2)

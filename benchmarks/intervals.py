@@ -1,6 +1,6 @@
 """Coverage and width of intervals on simulated suites of ten kinds, beside `classic`.
 
-python -m benchmarks.coverage [--suites 100] [--first-seed 1000] [--model NAME] [--scheduler A]
+python -m benchmarks.intervals [--suites 100] [--first-seed 1000] [--model NAME] [--scheduler A]
 """
 
 import argparse
