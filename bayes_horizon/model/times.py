@@ -9,6 +9,7 @@ import pandas as pd
 from bayes_horizon.model.spec import Constants, Spec
 
 _BEND_KNOT_SPACING = 0.5
+_NEGLIGIBLE_VARIANCE = 0.01
 # A curve goes on this many doublings past the suite, where it is drawn from its prior.
 _MARGIN = 8.0
 
@@ -80,16 +81,39 @@ def _knots(x: np.ndarray, spacing: float) -> np.ndarray:
 
 
 def _bend_basis(knots: np.ndarray, x: np.ndarray, length: float) -> np.ndarray:
+    """The suite's own bend, which past either end fades and gives way to an independent one.
+
+    One smooth process throughout would carry on the slope of the last few tasks, and be sure of it.
+    """
+    margin = round(_MARGIN / _BEND_KNOT_SPACING)
+    own = _suite_bend(knots[margin:-margin], x, length)
+    past = _BEND_KNOT_SPACING * np.arange(1, margin + 1)
+    kept = np.exp(-past / length)[:, None]
+    fresh = np.sqrt(1 - kept**2) * _square_root(_smooth_covariance(past, length))
+    above, below = (np.pad(fresh, [(len(knots) - margin, 0), (0, 0)])[::step] for step in (1, -1))
+    return np.hstack([np.vstack([kept[::-1] * own[0], own, kept * own[-1]]), above, below])
+
+
+def _suite_bend(knots: np.ndarray, x: np.ndarray, length: float) -> np.ndarray:
     """A Gaussian process, given that it has no mean and no slope over the suite's tasks.
 
-    The line is then the suite's own least-squares line, to which the bend fades outside it.
+    The line is then the suite's own least-squares line.
     """
-    covariance = np.exp(-0.5 * ((knots[:, None] - knots) / length) ** 2)
+    covariance = _smooth_covariance(knots, length)
     moments = np.stack([np.ones_like(x), x - x.mean()]) @ interpolation(knots, x) / len(x)
     cross = moments @ covariance
-    covariance -= cross.T @ np.linalg.pinv(cross @ moments.T, rcond=1e-10) @ cross
+    explained = cross.T @ np.linalg.pinv(cross @ moments.T, rcond=1e-10) @ cross
+    return _square_root(covariance - explained)
+
+
+def _smooth_covariance(x: np.ndarray, length: float) -> np.ndarray:
+    return np.exp(-0.5 * ((x[:, None] - x) / length) ** 2)
+
+
+def _square_root(covariance: np.ndarray) -> np.ndarray:
+    """The few columns whose outer products sum to nearly all of `covariance`, largest first."""
     variances, vectors = np.linalg.eigh(covariance)
-    kept = variances > 1e-3 * variances.max()
-    basis = (vectors[:, kept] * np.sqrt(variances[kept]))[:, ::-1]
+    kept = variances > _NEGLIGIBLE_VARIANCE
+    columns = (vectors[:, kept] * np.sqrt(variances[kept]))[:, ::-1]
     # An eigenvector's sign is arbitrary; fixing it keeps saved terms valid on any machine.
-    return np.ascontiguousarray(basis * np.where(basis[0] < 0, -1, 1))
+    return columns * np.where(columns[0] < 0, -1, 1)

@@ -42,6 +42,16 @@ def test_the_bend_leaves_the_suite_s_line_alone_and_is_unconstrained_far_outside
     assert np.linalg.norm(curve.basis[[0, -1]], axis=1) == pytest.approx(1, abs=0.02)
 
 
+@pytest.mark.parametrize("side", [1, -1])
+def test_past_the_suite_the_bend_fades_from_its_last_value_and_forgets_its_slope(side):
+    design = Design(DATA, bh.load_spec())
+    knots, basis = design.curve.knots[::side], design.curve.basis[::side]
+    edge = np.argmax(side * knots >= (side * design.times.expected).max())
+    expected_given_suite = basis[edge:] @ np.linalg.pinv(basis[: edge + 1]) @ basis[: edge + 1]
+    fading = np.exp(-abs(knots[edge:] - knots[edge]) / design.spec.constants.bend_length)
+    np.testing.assert_allclose(expected_given_suite, np.outer(fading, basis[edge]), atol=1e-9)
+
+
 def test_time_noise_falls_with_the_number_of_timings():
     data = bh.simulate(bh.lineage(2), bh.World(noisy_times=True)).data
     noise = pd.Series(Design(data, bh.load_spec("noisy_times")).times.noise * np.log(2))
