@@ -37,17 +37,15 @@ class Diagnostics(Record):
     ) -> Self:
         """`horizons` are logarithms, as (chain, draw, …)."""
         horizon_ess, horizon_rhat = _mixing(horizons)
-        # Ranking costs more than sampling for the many effects, which are near normal anyway.
         shared = ["model_effect", "scaffold_effect"]
         ranked = [name for name, v in posterior.items() if v.ndim == 2 or name in shared]
         plain = [name for name, v in posterior.items() if v.ndim == 3 and name not in ranked]
         ess, rhat = _mixing(_columns(posterior, ranked))
-        plain_rhat = array_stats.rhat(_varying(_columns(posterior, plain)), 0, 1, method="split")
         return cls(
             converged=False,
             min_ess=horizon_ess,
             min_parameter_ess=ess,
-            max_rhat=max(horizon_rhat, rhat, np.nan_to_num(plain_rhat, nan=np.inf).max(initial=1)),
+            max_rhat=max(horizon_rhat, rhat, _screened_rhat(_columns(posterior, plain))),
             divergences=divergences,
             sampling_seconds=seconds,
             draws=horizons.shape[0] * horizons.shape[1],
@@ -91,6 +89,17 @@ def _varying(draws: np.ndarray) -> np.ndarray:
     """A quantity that is the same in every draw, such as a horizon never reached, cannot mix."""
     columns = draws.reshape(*draws.shape[:2], -1)
     return columns[..., (columns != columns[0, 0]).any(axis=(0, 1))]
+
+
+def _screened_rhat(draws: np.ndarray) -> float:
+    """Ranking all of many effects costs more than sampling them, so split R-hat screens them.
+
+    It assumes light tails, so those that fail it are judged by their ranks.
+    """
+    varying = _varying(draws)
+    split = array_stats.rhat(varying, 0, 1, method="split")
+    passed = split <= MOST_RHAT
+    return max(split[passed].max(initial=1), _mixing(varying[..., ~passed])[1])
 
 
 def _mixing(draws: np.ndarray) -> tuple[float, float]:
