@@ -15,6 +15,7 @@ class Density:
         self.kernel = load_kernel()
         self._arrays: list[np.ndarray] = []
         self.words = np.array(pack(problem, self._arrays), np.int64)
+        _keep_freed_memory()
 
     def value_and_gradient(self, point: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = np.empty(1), np.empty(len(point))
@@ -36,6 +37,15 @@ class Density:
         pointers = map(_pointer, [point, report])
         self.kernel.report.ctypes(len(point), size, *pointers, self.words.ctypes.data)
         return report
+
+
+def _keep_freed_memory() -> None:
+    """Stops glibc from returning the kernel's scratch arrays to the system after every gradient.
+
+    On large data, fetching them back takes several times as long as the arithmetic. Freeing one
+    large block raises its thresholds: see "dynamic mmap threshold" in mallopt(3).
+    """
+    np.empty(31 * 2**20, np.uint8)
 
 
 def _pointer(array: np.ndarray) -> ctypes.Array:
