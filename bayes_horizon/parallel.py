@@ -92,7 +92,8 @@ def _dask_cluster(address: str) -> Iterator[Executor]:
         from distributed import Client
     except ImportError:
         raise InputError(
-            "--scheduler needs Dask. Install it with: pip install 'bayes-horizon[dask]'"
+            "--scheduler needs Dask. In a clone of bayes_horizon, "
+            "install the extra: pip install '.[dask]'"
         ) from None
     try:
         with ThreadPoolExecutor(1) as thread:  # a notebook's own thread already runs an event loop

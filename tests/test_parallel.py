@@ -100,5 +100,5 @@ def test_a_scheduler_that_does_not_answer_is_bad_input(monkeypatch, listening):
 
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(InputError, match=r"bayes-horizon\[dask\]"), executor_for("unused"):
+    with pytest.raises(InputError, match=r"pip install .*dask"), executor_for("unused"):
         pass

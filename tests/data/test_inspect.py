@@ -149,4 +149,4 @@ def test_a_log_that_was_never_scored_is_not_read_as_failures(evaluate, refusal):
 def test_without_inspect_the_extra_is_named(evaluate, refusal, monkeypatch):
     log = evaluate(task("C"))
     monkeypatch.setitem(sys.modules, "inspect_ai", None)
-    assert "bayes-horizon[inspect]" in refusal(log)
+    assert "pip install '.[inspect]'" in refusal(log)

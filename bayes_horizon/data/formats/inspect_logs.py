@@ -60,8 +60,8 @@ def read_log(source: Path | bytes, name: str, kind: Any) -> Log:
         from inspect_ai import log as inspect
     except ImportError:
         raise InputError(
-            f"{name} is an Inspect log, and reading it needs Inspect. Install the extra: "
-            "pip install 'bayes-horizon[inspect]'."
+            f"{name} is an Inspect log, and reading it needs Inspect. In a clone of bayes_horizon, "
+            "install the extra: pip install '.[inspect]'"
         ) from None
     if isinstance(source, bytes):
         with tempfile.TemporaryDirectory() as folder:
