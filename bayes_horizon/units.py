@@ -94,6 +94,19 @@ def format_days(days: float) -> str:
     return "unbounded" if math.isinf(days) else f"{days:,.0f} days"
 
 
+def format_ratio(ratio: float) -> str:
+    """`0.42×`, `1.03×`, `37×`: two decimals near 1, where the side that it falls on matters."""
+    if math.isinf(ratio):
+        return "unbounded"
+    if ratio >= 1e6:
+        return "> 1,000,000×"
+    if ratio >= 10:
+        return f"{float(f'{ratio:.2g}'):,.0f}×"
+    if ratio >= 0.1:
+        return f"{ratio:.2f}×"
+    return f"{ratio:.2g}×" if ratio >= 1e-4 else "< 0.0001×"
+
+
 def format_probability(probability: float) -> str:
     """A percentage that never claims certainty, which a finite sample cannot show."""
     if probability > 0.99:

@@ -10,6 +10,13 @@ from bayes_horizon.output import views
 from bayes_horizon.results import Interval, Provenance, Result
 from bayes_horizon.units import format_probability
 
+CHEATING_RULES = {
+    "fail": "cheated runs counted as failures",
+    "success": "cheated runs counted as successes",
+    "drop": "cheated runs dropped",
+    "unknown": "no run marked as cheated",
+}
+
 
 @dataclass(frozen=True)
 class Heading:
@@ -63,16 +70,10 @@ def alarms(result: Result, code: str) -> list[Paragraph]:
 
 def basis(provenance: Provenance) -> list[Block]:
     """What stands above every number: the suite and the counting rules."""
-    cheating = {
-        "fail": "cheated runs count as failures",
-        "success": "cheated runs count as successes",
-        "drop": "cheated runs are dropped",
-        "unknown": "no run is marked as cheated",
-    }[provenance.cheating]
     errors = " · Errored runs are dropped" if provenance.errors == "drop" else ""
     line = Paragraph(
         f"Suite: {provenance.suite or 'not named'} · Cheating rule: {provenance.cheating} "
-        f"({cheating}){errors} · Model: {provenance.model}"
+        f"({CHEATING_RULES[provenance.cheating]}){errors} · Model: {provenance.model}"
     )
     simulated = Paragraph("Simulated data: these numbers describe no real agent.", warning=True)
     return [simulated, line] if provenance.simulated else [line]

@@ -1,12 +1,21 @@
 """The one way to show a horizon with its bound and flags, in a table or in a sentence."""
 
 from collections.abc import Iterable
+from typing import Protocol
 
 from bayes_horizon.analysis.classic import Estimate
 from bayes_horizon.analysis.flags import Assessment
 from bayes_horizon.analysis.summary import Summary
 from bayes_horizon.errors import InputError, require_known
-from bayes_horizon.output.document import Block, Cell, Paragraph, marked, percent, spanned
+from bayes_horizon.output.document import (
+    CHEATING_RULES,
+    Block,
+    Cell,
+    Paragraph,
+    marked,
+    percent,
+    spanned,
+)
 from bayes_horizon.results import Interval
 from bayes_horizon.units import format_minutes
 
@@ -18,12 +27,13 @@ FLAG_MEANINGS = {
     "slope_misfit": "the agent's results do not follow the slope that agents share",
     "partial_coverage": "the agent did not run a part of the suite that matters",
 }
-_CHEATING = {
-    "fail": "cheated runs counted as failures",
-    "success": "cheated runs counted as successes",
-    "drop": "cheated runs dropped",
-    "unknown": "no run marked as cheated",
-}
+
+
+class Flagged(Protocol):
+    """A horizon, or a ratio that carries the flags of its horizons."""
+
+    @property
+    def flags(self) -> Iterable[str]: ...
 
 
 def leading(horizon: Assessment) -> str:
@@ -56,8 +66,8 @@ def horizon_cells(horizon: Assessment) -> list[str | Cell]:
     ]
 
 
-def flag_legend(horizons: Iterable[Assessment]) -> list[Block]:
-    raised = {flag for horizon in horizons for flag in horizon.flags}
+def flag_legend(flagged: Iterable[Flagged]) -> list[Block]:
+    raised = {flag for each in flagged for flag in each.flags}
     return [Paragraph(f"{flag}: {text}.") for flag, text in FLAG_MEANINGS.items() if flag in raised]
 
 
@@ -75,7 +85,7 @@ def quote(summary: Summary, agent: str, reliability: float = 0.5) -> str:
     rests_on = [
         f"one-sided bound from a {width}" if row.bound else f"{width}: {span(row.minutes)}",
         f"scaffold: {row.scaffold or 'not stated'}",
-        _CHEATING[basis.cheating],
+        CHEATING_RULES[basis.cheating],
         *(["errored runs dropped"] if basis.errors == "drop" else []),
         *([f"statistical model: {basis.model}"] if basis.model != "default" else []),
     ]

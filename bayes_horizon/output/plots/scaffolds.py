@@ -62,7 +62,7 @@ def _ratio_axis(ax: Axes, ends: list[float], result: Scaffolds) -> None:
     ax.set(xscale="log", xlim=(shown.min() / 1.1, shown.max() * 1.1))
     ax.set_xlabel(f"{percent(result.reliability)} horizon, as a multiple of the reference's")
     ax.xaxis.set_major_locator(ticker.LogLocator(2, numticks=9))
-    ax.xaxis.set_major_formatter(lambda x, _: f"×{x:g}" if x >= 1 else f"×1/{1 / x:g}")
+    ax.xaxis.set_major_formatter(lambda x, _: f"{x:g}×" if x >= 1 else f"1/{1 / x:g}×")
     ax.xaxis.set_minor_locator(ticker.NullLocator())
     ax.xaxis.grid(True)
     ax.axvline(1, color=INK, linewidth=0.7, linestyle=":")

@@ -7,17 +7,10 @@ from bayes_horizon.analysis.summary import Summary
 from bayes_horizon.data.dataset import Dataset
 from bayes_horizon.errors import counted, listed
 from bayes_horizon.fitting import Fit
-from bayes_horizon.output.document import percent
+from bayes_horizon.output.document import CHEATING_RULES, percent
 from bayes_horizon.output.quoting import NOT_CONVERGED, quote
 from bayes_horizon.output.views.summary import doubling_sentence
 from bayes_horizon.units import format_minutes
-
-_CHEATING = {
-    "fail": "Runs marked as cheating count as failures.",
-    "success": "Runs marked as cheating count as successes.",
-    "drop": "Runs marked as cheating are left out.",
-    "unknown": "Unknown: no run is marked as cheating, so any cheating counts as it was scored.",
-}
 
 
 class Finding(NamedTuple):
@@ -75,13 +68,16 @@ def basis(fit: Fit, summary: Summary) -> dict[str, str]:
     scaffolds = listed(sorted(set(stated)), most=6) + f"; not stated for {unstated}" * bool(
         unstated
     )
+    cheating = CHEATING_RULES[data.cheating].capitalize()
+    if data.cheating == "unknown":
+        cheating += ", so any cheating counts as it was scored"
     errors = "are left out" if data.errors == "drop" else "count as failures"
     return {
         "Suite": f"{data.suite or 'Not named'}, with tasks of {format_minutes(minutes.min())} to "
         f"{format_minutes(minutes.max())}. Another suite gives other horizons.",
         "Scaffold": f"{scaffolds if len(stated) else 'Not stated'}. A horizon belongs to a model "
         "together with the software that runs it.",
-        "Cheating rule": f"{_CHEATING[data.cheating]} Runs with no score {errors}.",
+        "Cheating rule": f"{cheating}. Runs with no score {errors}.",
         "Interval": f"If the statistical model is right, the true value lies in each interval with "
         f"{percent(summary.interval)} probability. The number before it is the median.",
         "Statistical model": f"{fit.spec.name}. {fit.spec.description}",

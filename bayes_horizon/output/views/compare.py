@@ -12,9 +12,8 @@ from bayes_horizon.output.document import (
     spanned,
     view,
 )
-from bayes_horizon.output.quoting import horizon_cell
-from bayes_horizon.output.ratios import flag_legend, format_ratio
-from bayes_horizon.units import format_probability
+from bayes_horizon.output.quoting import flag_legend, horizon_cell
+from bayes_horizon.units import format_probability, format_ratio
 
 _CAUSES = {
     "removed_tasks": "Removed tasks",
@@ -30,7 +29,7 @@ _LIKELIEST_RANKS = 3
 @view.register
 def _comparison(result: Comparison) -> list[Block]:
     body = _across(result) if result.other else _within(result)
-    return [*body, *flag_legend(flag for pair in result.pairs for flag in pair.flags)]
+    return [*body, *flag_legend(result.pairs)]
 
 
 def _within(result: Comparison) -> list[Block]:

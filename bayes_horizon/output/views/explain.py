@@ -1,7 +1,7 @@
 from bayes_horizon.analysis.explain import AgentSteps, Explanation, Step
 from bayes_horizon.output.document import Block, Cell, Heading, Paragraph, Table, percent, view
 from bayes_horizon.output.quoting import horizon_cell, span
-from bayes_horizon.units import format_minutes
+from bayes_horizon.units import format_minutes, format_ratio
 
 _MOST_IN_FULL = 3
 
@@ -57,6 +57,4 @@ def _minutes(step: Step) -> list[str | Cell]:
 
 
 def _factor(ratio: float | None) -> str | Cell:
-    if ratio is None:
-        return "none"
-    return Cell(f"×{ratio:.2f}" if 0.1 <= ratio < 100 else f"×{ratio:.2g}", ratio)
+    return "none" if ratio is None else Cell(format_ratio(ratio), ratio)

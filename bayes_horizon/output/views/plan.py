@@ -2,7 +2,7 @@ from bayes_horizon.analysis.plan.records import Candidate, Plan
 from bayes_horizon.errors import counted
 from bayes_horizon.output.document import Block, Cell, Paragraph, Table, percent, view
 from bayes_horizon.output.quoting import horizon_cell
-from bayes_horizon.units import format_minutes
+from bayes_horizon.units import format_minutes, format_ratio
 
 
 @view.register
@@ -13,7 +13,7 @@ def _plan(result: Plan) -> list[Block]:
         Paragraph(
             f"The {percent(today.reliability)} horizon of {today.agent} is "
             f"{horizon_cell(today).text}. Its {percent(result.interval)} interval has a width, "
-            f"upper end over lower, of {_times(result.width)}."
+            f"upper end over lower, of {format_ratio(result.width)}."
         ),
         Table(columns, [_row(candidate) for candidate in result.candidates]),
         Paragraph(
@@ -29,7 +29,7 @@ def _row(candidate: Candidate) -> list[str | Cell]:
         Cell(f"{candidate.runs_per_task:,}", candidate.runs_per_task),
         {"agent": "this agent", "all": "all agents"}[candidate.run_by],
         Cell(f"{candidate.total_runs:,}", candidate.total_runs),
-        Cell(_times(candidate.width), candidate.width),
+        Cell(format_ratio(candidate.width), candidate.width),
         Cell(f"{candidate.narrowing:.0%}", candidate.narrowing),
     ]
 
@@ -40,7 +40,3 @@ def _what(candidate: Candidate) -> str:
         return f"today's {tasks} again"
     families = counted(candidate.families, "new family", "new families")
     return f"{families}: {tasks} of {format_minutes(candidate.minutes)}"
-
-
-def _times(width: float) -> str:
-    return f"×{width:,.1f}" if width < 1e6 else f"×{width:.0e}"

@@ -14,8 +14,8 @@ from bayes_horizon.output.document import (
     spanned,
     view,
 )
-from bayes_horizon.output.ratios import flag_legend, format_ratio
-from bayes_horizon.units import format_minutes
+from bayes_horizon.output.quoting import flag_legend
+from bayes_horizon.units import format_minutes, format_ratio
 
 _SOURCES = {
     "model": "Model",
@@ -59,7 +59,7 @@ def _scaffolds(result: Scaffolds) -> list[Block]:
                 for name, share in result.shares.items()
             ],
         ),
-        *flag_legend(flag for row in result.models if row.minutes for flag in row.flags),
+        *flag_legend(row for row in result.models if row.minutes),
         Paragraph(
             f"Sampler: {'converged' if found.converged else 'NOT CONVERGED'}. R-hat at most "
             f"{found.max_rhat:.3f}, at least {found.min_ess:,.0f} effective draws for every "

@@ -1,4 +1,3 @@
-import math
 from collections.abc import Callable, Mapping
 
 from bayes_horizon.analysis.stress.records import Move, Range, Stress, Variant
@@ -14,7 +13,7 @@ from bayes_horizon.output.document import (
     view,
 )
 from bayes_horizon.output.quoting import flag_legend, horizon_cell
-from bayes_horizon.units import format_days, format_minutes
+from bayes_horizon.units import format_days, format_minutes, format_ratio
 
 _MOVES_SHOWN = 2
 
@@ -76,7 +75,7 @@ def _ranking(
         [
             _name(move),
             estimates[move.variant],
-            Cell(_times(move.ratio), move.ratio),
+            Cell(format_ratio(move.ratio), move.ratio),
             Cell(_largest(move), move.largest_ratio),
         ]
         for move in found.moves
@@ -110,14 +109,8 @@ def _name(move: Move) -> str:
 
 
 def _largest(move: Move) -> str:
-    return f"{move.largest_at} {_times(move.largest_ratio)}"
+    return f"{move.largest_at} {format_ratio(move.largest_ratio)}"
 
 
 def _state(variant: Variant) -> str:
     return "FAILED" if variant.error else "converged" if variant.converged else "NOT CONVERGED"
-
-
-def _times(ratio: float) -> str:
-    if math.isinf(ratio):
-        return "×∞"
-    return f"×{ratio:.2f}" if 0.1 <= ratio < 10 else f"×{ratio:.3g}"
