@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 import bayes_horizon as bh
 from bayes_horizon.model.design import Design
@@ -77,6 +78,13 @@ def gradient_microseconds(data):
     return 1e4 * min(timeit.repeat(lambda: density.value_and_gradient(point), number=100))
 
 
+def multiply_adds_a_microsecond(size=1000):
+    """The processor's limit on one core, as a matrix product nearly reaches it."""
+    matrix = np.ones((size, size))
+    with threadpool_limits(1):
+        return size**3 / 1e6 / min(timeit.repeat(lambda: matrix @ matrix, number=1))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--huge", action="store_true", help="add 100 times METR's cells")
@@ -117,6 +125,7 @@ def main():
         print(table[STAGES + rest].round(3).to_string())
         print(f"\nCtrl-C to exit: {seconds_to_stop(sources['simulated 10×'], folder):.2f} s")
         print(f"One gradient on METR's data: {gradient_microseconds(real_data('metr-1.1')):.0f} µs")
+        print(f"One core's multiply-adds a µs: {multiply_adds_a_microsecond():,.0f}")
 
 
 if __name__ == "__main__":
