@@ -6,7 +6,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed, wait
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -53,6 +53,12 @@ def run_jobs[T](
             stack.callback(future.cancel)
         for done, _ in enumerate(as_completed(futures), 1):
             progress(stage, done / len(futures))
+        suspects = [i for i, future in enumerate(futures) if _lost_its_dask_worker(future)]
+        if len(suspects) > 1:  # Dask blames every job that a dead worker held, so try each alone
+            for i in suspects:
+                futures[i] = _submit(executor, jobs[i])
+                stack.callback(futures[i].cancel)
+                wait([futures[i]])
         return [_outcome(future) for future in futures]
 
 
@@ -76,6 +82,10 @@ def _on_one_core[T](job: Callable[[], T]) -> T:
         return job()
     finally:
         _in_job.reset(token)
+
+
+def _lost_its_dask_worker(future: Future[Any]) -> bool:
+    return not future.cancelled() and type(future.exception()).__name__ == "KilledWorker"
 
 
 def _outcome[T](future: Future[T]) -> T | Failure:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
@@ -43,6 +44,25 @@ def test_a_dead_worker_fails_only_its_own_job(executor):
     dead, *others = run_jobs([partial(os._exit, 1), *SQUARES], executor)
     assert "Worker" in dead.reason
     assert others == [0, 1, 4, 9]
+
+
+def test_a_job_that_dask_blames_for_anothers_crash_runs_again():
+    distributed = pytest.importorskip("distributed")
+
+    def killed(times, job):
+        deaths = iter(range(times))
+
+        def run():
+            if next(deaths, None) is not None:
+                raise distributed.KilledWorker("task", SimpleNamespace(address="worker"), 3)
+            return job()
+
+        return run
+
+    with ThreadPoolExecutor(1) as executor:
+        culprit, bystander = run_jobs([killed(9, SQUARES[2]), killed(1, SQUARES[3])], executor)
+    assert "KilledWorker" in culprit.reason
+    assert bystander == 9
 
 
 def test_an_executor_that_refuses_jobs_is_reported():
