@@ -7,9 +7,12 @@ from hypothesis import settings
 
 import bayes_horizon as bh
 from bayes_horizon.cli.app import run as main
+from bayes_horizon.output.spreadsheet import csv_text
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+# Test workers inherit this. They fill the cores already, and idle BLAS threads spin.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 
 @pytest.fixture(scope="session")
@@ -55,7 +58,11 @@ def terminal_bench_fit(real_data):
 
 @pytest.fixture(scope="session")
 def demo_folder(tmp_path_factory):
-    return fitted_folder(tmp_path_factory, "demo")
+    """The demo on a third of its families, which is far quicker to fit and refit."""
+    demo, source = bh.read("demo"), tmp_path_factory.mktemp("demo") / "counts.csv"
+    families = demo.cells["task_family"]
+    source.write_text(csv_text(demo.where(families.isin(families.unique()[::3])).counts))
+    return fitted_folder(tmp_path_factory, source)
 
 
 @pytest.fixture(scope="session")
