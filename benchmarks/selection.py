@@ -1,6 +1,6 @@
 """The candidates for the default model, on the three real data sets and on simulations.
 
-python -m benchmarks.selection {held-out,hidden,simulated} [--seeds 0 1 2] [--only NAME…]
+python -m benchmarks.selection {held-out,hidden,widths,simulated} [--seeds 0 1 2] [--only NAME…]
 """
 
 import argparse
@@ -17,7 +17,7 @@ from bayes_horizon.analysis.check.scores import score_predictions
 from bayes_horizon.analysis.check.trials import short_fit
 from bayes_horizon.parallel import executor_for
 from benchmarks import intervals
-from benchmarks.common import REAL, real_data, resumed
+from benchmarks.common import REAL, real_data, real_path, resumed
 
 PLAIN = {"curve": "line", "slopes": "shared", "lapse": False, "tails": "normal"}
 PARTS = {
@@ -115,6 +115,22 @@ def hidden(names, sources, seeds, executor):
     return pd.DataFrame.from_dict(rows, orient="index").round(2)
 
 
+def log_widths(source, spec, seed):
+    found = bh.summary(bh.fit(real_data(source), model=spec, seed=seed), 0.5).set_index("agent")
+    return np.log(found["upper"] / found["lower"])
+
+
+def widths(names, sources, seeds, executor):
+    """Our log width over METR's published one: the median over agents. Mixtures are left out."""
+    names, source = [name for name in names if "|" not in name], "metr-1.1"
+    published = pd.read_csv(real_path(source).with_name("published.csv"), index_col="alias")
+    published = published[published["suite"].str.endswith("1.1")]
+    theirs = np.log(published["p50_upper"] / published["p50_lower"])
+    found = run(log_widths, names, [source], seeds, executor)
+    ratios = pd.Series({key[1:]: (ours / theirs).median() for key, ours in found.items()})
+    return ratios.unstack(0).loc[names].round(2)
+
+
 def simulated(names, sources, seeds, executor):
     """Coverage and score of 95% intervals for p50 and p80 together. Mixtures are left out."""
     suites = pd.concat(
@@ -126,7 +142,7 @@ def simulated(names, sources, seeds, executor):
 
 
 def main():
-    parts = {"held-out": held_out, "hidden": hidden, "simulated": simulated}
+    parts = {"held-out": held_out, "hidden": hidden, "widths": widths, "simulated": simulated}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
