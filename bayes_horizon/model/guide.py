@@ -15,6 +15,7 @@ from bayes_horizon.model.kernel.records import SharedGuide, TaskGuide
 from bayes_horizon.model.layout import Layout
 
 _MOST_ROUNDS = 25
+_REFITS_A_ROUND = 4  # with many agents, Newton steps on a stale task guide go astray
 _CLOSE_ENOUGH = 0.05  # in log density, still to gain by a Newton step
 _NUDGE = 1e-4
 _LEAST_CURVATURE = 0.01
@@ -24,7 +25,7 @@ def guided_density(layout: Layout) -> Density:
     free = _free_parameters(layout)
     point, tasks = _start(layout)
     for _ in range(_MOST_ROUNDS):
-        tasks = _refitted(layout, point, tasks)
+        tasks = _settled(layout, point, tasks)
         density = _pilot(layout, tasks)
         value, gradient = density.value_and_gradient(point)
         hessian = _curvature(density, point, gradient, free)
@@ -35,7 +36,7 @@ def guided_density(layout: Layout) -> Density:
         point = _with_effect_scales(layout, point, mode)
         if step @ gradient < 2 * _CLOSE_ENOUGH:
             break
-    return Density(layout.problem(_shared_guide(layout, mode), _refitted(layout, point, tasks)))
+    return Density(layout.problem(_shared_guide(layout, mode), _settled(layout, point, tasks)))
 
 
 class _Mode(NamedTuple):
@@ -69,6 +70,12 @@ def _pilot(layout: Layout, tasks: TaskGuide) -> Density:
     identity = SharedGuide(np.full(n, n), np.ones(n), np.zeros(n), np.zeros((n, n)), np.eye(n))
     normal = priors._replace(first=np.where(priors.kind == records.EFFECT, np.inf, priors.first))
     return Density(layout.problem(identity, tasks)._replace(priors=normal))
+
+
+def _settled(layout: Layout, point: np.ndarray, tasks: TaskGuide) -> TaskGuide:
+    for _ in range(_REFITS_A_ROUND):
+        tasks = _refitted(layout, point, tasks)
+    return tasks
 
 
 def _refitted(layout: Layout, point: np.ndarray, old: TaskGuide) -> TaskGuide:
